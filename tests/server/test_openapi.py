@@ -7,7 +7,7 @@ import pytest
 
 from wakeful.schema.events import Event
 
-MANUAL = Path(__file__).parents[2] / "docs/api.md"
+MANUAL = Path(__file__).parents[2] / "docs"
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ async def test_responses_have_the_documented_fields(api, model, document):
 
 
 async def test_the_manual_lists_every_route_and_event(document):
-    manual = MANUAL.read_text("utf-8")
+    manual = "".join(page.read_text("utf-8") for page in MANUAL.glob("*.md"))
     routes = {f"{method.upper()} {path}" for path, operations in document["paths"].items() for method in operations}
     assert set(re.findall(r"^\| `([A-Z]+ /\S*)` \|", manual, re.MULTILINE)) == routes
     for event in get_args(Event):

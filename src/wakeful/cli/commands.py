@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from wakeful import __version__
-from wakeful.cli import approvals, trust, undo, worktrees
+from wakeful.cli import approvals, memory, trust, undo, upkeep, worktrees
 from wakeful.errors import InvalidInput
 
 app = typer.Typer(
@@ -155,3 +155,5 @@ app.add_typer(approvals.app, name="approvals")
 app.command()(trust.trust)
 app.command()(undo.undo)
 app.command()(worktrees.worktrees)
+memory.register(app)
+upkeep.register(app)

@@ -12,11 +12,11 @@ from typing import Literal
 import msgspec
 
 from wakeful.cli.asking import describe
-from wakeful.cli.client import Client
 from wakeful.cli.discovery import find_server
 from wakeful.cli.display import unless_closed
 from wakeful.cli.job import Backend
 from wakeful.cli.text import count, one_line, some, spelled_out
+from wakeful.client import Client
 from wakeful.errors import InvalidInput, NotFound, StateLocked
 from wakeful.project.state import api_token, find_project, state_dir
 from wakeful.schema.approvals import Approval, Decision

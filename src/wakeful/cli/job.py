@@ -18,7 +18,7 @@ from wakeful.schema.events import Event, Image
 from wakeful.schema.views import Request, Spend, Tree
 
 if TYPE_CHECKING:
-    from wakeful.cli.client import Client
+    from wakeful.client import Client
     from wakeful.runtime import Runtime
 
 Backend: TypeAlias = "Runtime | Client"

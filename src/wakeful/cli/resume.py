@@ -3,9 +3,9 @@
 from contextlib import aclosing
 from pathlib import Path
 
-from wakeful.cli.client import Client
 from wakeful.cli.discovery import find_server
 from wakeful.cli.text import count
+from wakeful.client import Client
 from wakeful.errors import Unavailable
 from wakeful.project.state import api_token, find_project, state_dir
 

@@ -71,7 +71,7 @@ class Runner:
                 return status
 
     async def _visit(self) -> int:
-        from wakeful.cli.client import Client
+        from wakeful.client import Client
 
         server = find_server(self._state)
         if server is None:

@@ -23,7 +23,7 @@ async def ask(tx: Transaction, session: Session, run: Progress, question: Approv
         preview = approval.subject[:PREVIEW_CHARS]
         tx.append(session, ApprovalRequested(approval_id=approval.id, tool=approval.tool, preview=preview))
     run.asking[question.call_id] = approval.id
-    if approval.state == "pending" and approval.expires_at <= tx.now:
+    if approval.state == "pending" and approval.expires_at is not None and approval.expires_at <= tx.now:
         await _settle(tx, session, approval, "expired")
     return approval
 

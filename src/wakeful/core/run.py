@@ -111,6 +111,10 @@ async def finish(tx: Transaction, session: Session, run: Progress, step: Step, j
         await wake(tx, session, await tx.unread_mail(session.id))
 
 
+async def rest(tx: Transaction, session: Session, run: Progress, step: Step) -> bool:
+    return False
+
+
 async def send_reply(tx: Transaction, session: Session, reply: Reply, step: Step, json: str = "") -> None:
     text = step.text if step.text.strip() else wording.NO_RESPONSE
     if json and any(request.output_schema and request.state == "answered" for request in reply.requests):

@@ -9,6 +9,7 @@ import msgspec
 
 from wakeful.core.sending import Blueprint
 from wakeful.errors import WakefulError
+from wakeful.execution.digest import memory_digest
 from wakeful.execution.roster import INHERIT, Roster
 from wakeful.schema.config import Isolation, Mode
 from wakeful.schema.records import Profile
@@ -49,6 +50,8 @@ async def blueprint(roster: Roster, order: Order) -> AsyncIterator[Blueprint]:
             places.folder(worktree, Path(), str(order.cwd))  # git doesn't carry over a folder that it doesn't track
         names = [spec.name for spec in specs]
         system = roster.project.briefing(agent, names, places.workspace(worktree).root, order.cwd)
+        if digest := await memory_digest(roster.store, agent, names):
+            system += f"\n\n{digest}"
         body = msgspec.json.encode(Profile(system, specs, agent.model, agent.engine, agent.max_iterations))
         profile = hashlib.sha256(body).hexdigest()[:32], body.decode()
         yield Blueprint(

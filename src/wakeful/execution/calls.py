@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 import traceback
 from collections.abc import Callable, Collection
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
@@ -45,6 +44,7 @@ class Calls:
         self._kit = kit
         self._after_result = after_result
         self.own_tools: OwnTools | None = None
+        self.asked = False
         self._gatekeeper = Gatekeeper(roster, lease, waiting)
         self._workspace = roster.places.workspace(lease.claim.session.worktree)
         self.cwd = self._workspace.root / lease.claim.session.cwd
@@ -184,8 +184,8 @@ class Calls:
             raise NotBegun
         return await self.own_tools(call_id, arguments)
 
-    async def mail_within(self, seconds: float) -> bool:
-        return await self._lease.wait_for(lambda: self._lease.mail_waiting, time.time() + seconds)
+    async def mail_before(self, deadline: float) -> bool:
+        return await self._lease.wait_for(lambda: self._lease.mail_waiting, deadline)
 
     @property
     def output_limit(self) -> int:

@@ -13,7 +13,9 @@ Execute = Callable[[str, str, Claim | None], Coroutine[Any, Any, None]]
 
 
 class LocalDispatcher:
-    def __init__(self) -> None:
+    def __init__(self, *, ticks: bool) -> None:
+        """Without `ticks`, daemons wait for another process."""
+        self._ticks = ticks
         self._execute: Execute | None = None
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._submitted_again: set[str] = set()
@@ -24,6 +26,8 @@ class LocalDispatcher:
 
     async def submit(self, tx: Transaction, session_id: str, run_id: str) -> None:
         async def start() -> None:
+            if not self._ticks and (await tx.lock(session_id)).awaits_tick:
+                return
             # A new run is claimed at once, which saves its wake a commit.
             claim = await claim_if_new(tx, session_id, run_id) if self._execute and run_id not in self._tasks else None
             tx.after_commit.append(partial(self._start, session_id, run_id, claim))

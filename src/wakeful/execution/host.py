@@ -145,6 +145,13 @@ class RunHost:
             await self._calls.make(list(self.prompt.unfinished.values()))
             if self.prompt.unfinished:
                 await self._wait_for_blocked()
+            if self._calls.asked:
+                await self._rest()
+
+    async def _rest(self) -> None:
+        assert self.prompt.last_step
+        self._calls.asked = False
+        self.ended = await self._lease.transact(runs.rest, self.prompt.last_step)
 
     async def _wait_for_blocked(self) -> None:
         with self._waiting():

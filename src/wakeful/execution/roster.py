@@ -41,7 +41,8 @@ class Kit:
 
 
 class Roster:
-    def __init__(self, project: Project, workspace: Workspace, models: Models) -> None:
+    def __init__(self, project: Project, workspace: Workspace, models: Models, store: Store) -> None:
+        self.store = store
         self.project = project
         self.workspace = workspace
         self.places = Places(workspace)

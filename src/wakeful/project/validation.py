@@ -13,7 +13,7 @@ from wakeful.tools.base import Tool
 from wakeful.tools.names import BUILT_IN, CLAUDE_OWN
 from wakeful.tools.rules import check_rule
 
-MODES = ("chat", "subagent")
+MODES = ("chat", "subagent", "task", "daemon")
 SKILL, SKILL_SEARCH, AGENT_SEARCH = LOOKUP_TOOLS = ("skill", "skill_search", "agent_search")
 MCP_TOOLS = re.compile(r"mcp__(?:[^\s*(),]+|(?=.+__)[^\s*(),]+\*)")
 """A server's tools, as `mcp__SERVER` or `mcp__SERVER__*`; one of them; or the start of some and `*`."""

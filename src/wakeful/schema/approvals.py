@@ -1,10 +1,11 @@
-"""A tool call that waits for a person's word."""
+"""The inbox: a tool call that waits for a person's word, or a question that waits for an answer."""
 
 from typing import Literal
 
 from msgspec import Struct
 
-ApprovalState = Literal["pending", "allowed", "denied", "expired", "cancelled"]
+ApprovalState = Literal["pending", "allowed", "answered", "denied", "expired", "cancelled"]
+ApprovalKind = Literal["approval", "question"]
 Decision = Literal["allow", "always", "deny"]
 
 
@@ -19,7 +20,7 @@ class Approval(Struct):
     call_id: str
     tool: str
     subject: str
-    """What the call acts on: a command, a path, a URL, or else its arguments."""
+    """What the call acts on: a command, a path, a URL, or else its arguments. Of a question: the question."""
     arguments: str
     """As the model wrote them."""
     why: str
@@ -27,10 +28,12 @@ class Approval(Struct):
     rules: list[str]
     """What `always` grants."""
     created_at: float
-    expires_at: float
+    expires_at: float | None
+    """A question never expires."""
     state: ApprovalState = "pending"
     reason: str | None = None
-    """The person's, which the model sees."""
+    """What the model is told: why it was denied, or the answer."""
     decided_at: float | None = None
     used: bool = False
     """The call has begun."""
+    kind: ApprovalKind = "approval"

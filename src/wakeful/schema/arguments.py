@@ -1,8 +1,8 @@
 """The arguments of `Runtime`'s methods, as types for `parse`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, to_builtins
 
 from wakeful.errors import InvalidInput
 from wakeful.schema.approvals import Decision
@@ -20,6 +20,14 @@ class Chat(Struct):
     followup: bool
     full_steps: bool
     budget_override: BudgetOverride | None
+
+
+def parse_chat(*values: Any) -> Chat:
+    """`values` are in the order of the fields."""
+    given = dict(zip(Chat.__struct_fields__, values, strict=True))
+    if isinstance(given["budget_override"], BudgetOverride):
+        given["budget_override"] = to_builtins(given["budget_override"])
+    return parse(given, Chat)
 
 
 class CallOptions(Struct):

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-Mode = Literal["chat", "subagent"]
+Mode = Literal["chat", "subagent", "task", "daemon"]
+MemoryScope = Literal["agent", "project"]
 WakeOn = Literal["any", "all"]
 Isolation = Literal["worktree"]
 EngineName = Literal["openai", "claude-cli"]
@@ -21,6 +22,17 @@ class Config(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     pass
 
 
+class BudgetOverride(Config, frozen=True, kw_only=True, omit_defaults=True):
+    """The limits that a request or a spawn names."""
+
+    max_tokens: Count | None = None
+    max_cost_usd: Amount | None = None
+    max_wall_seconds: Amount | None = None
+    max_spawn_depth: Count | None = None
+    max_sessions: Positive | None = None
+    max_hops: Count | None = None
+
+
 class ModeOverrides(Config, frozen=True, kw_only=True):
     """Agent fields that differ in one mode."""
 
@@ -28,6 +40,21 @@ class ModeOverrides(Config, frozen=True, kw_only=True):
     tools: Sequence[Any] | None = None
     wake_on: WakeOn | None = None
     max_iterations: Positive | None = None
+
+
+class Daemon(ModeOverrides, frozen=True, kw_only=True):
+    """When an agent ticks by itself: by `cron`, or `every` so long."""
+
+    cron: str | None = None
+    """Five fields, as in `30 2 * * mon-fri`."""
+    timezone: str | None = None
+    """Of `cron`, as in `Europe/Berlin`. Default: UTC."""
+    every: str | None = None
+    """As in `90s`, `15m` or `1h30m`."""
+    message: str = "Do your scheduled work."
+    """What the agent is told at each tick."""
+    budget: BudgetOverride | None = None
+    """For each tick, in place of the defaults that it names."""
 
 
 class Restrictions(Config, frozen=True, kw_only=True, omit_defaults=True):
@@ -61,8 +88,14 @@ class Agent(Config, frozen=True, kw_only=True):
     wake_on: WakeOn = "any"
     max_iterations: Positive = 500
     """Model calls in one run."""
+    memory: tuple[MemoryScope, ...] = ("agent", "project")
+    """The memory that it may read and write."""
+    context_window: Annotated[int, Meta(ge=2000, le=2**53)] | None = None
+    """In tokens. Its transcript is compacted to stay within this. Default: its model's."""
     chat: ModeOverrides | None = None
     subagent: ModeOverrides | None = None
+    task: ModeOverrides | None = None
+    daemon: Daemon | None = None
 
 
 class Price(Config, frozen=True, kw_only=True):
@@ -90,17 +123,8 @@ class Provider(Config, frozen=True, kw_only=True):
     extra_body: dict[str, Any] = {}
     prices: dict[str, Price] = {}
     """By model name."""
-
-
-class BudgetOverride(Config, frozen=True, kw_only=True, omit_defaults=True):
-    """The limits that a request or a spawn names."""
-
-    max_tokens: Count | None = None
-    max_cost_usd: Amount | None = None
-    max_wall_seconds: Amount | None = None
-    max_spawn_depth: Count | None = None
-    max_sessions: Positive | None = None
-    max_hops: Count | None = None
+    context_windows: dict[str, Annotated[int, Meta(ge=2000, le=2**53)]] = {}
+    """In tokens, by model name."""
 
 
 class TraceBudget(BudgetOverride, frozen=True, kw_only=True, omit_defaults=False):
@@ -134,6 +158,8 @@ class Limits(Config, frozen=True, kw_only=True):
     """Unread mail of one session. A reply is never refused."""
     tool_output_chars: Positive = 50_000
     """What the model sees of one tool result. The rest is stored for `read_output`."""
+    listed_tool_chars: Count = 20_000
+    """If an agent's MCP and user tools take more than this to describe, it finds them with `tool_search` instead."""
 
 
 class Sandbox(Config, frozen=True, kw_only=True):
@@ -145,6 +171,17 @@ class Sandbox(Config, frozen=True, kw_only=True):
     write: tuple[str, ...] = ()
     env: tuple[str, ...] = ()
     """Names of further environment variables to pass on."""
+
+
+WebhookEvent = Literal["request.settled", "approval.waiting", "question.waiting", "session.paused", "tick.failed"]
+
+
+class Webhook(Config, frozen=True, kw_only=True):
+    url: str
+    secret_env: str
+    """The variable that has the key to sign with."""
+    events: tuple[WebhookEvent, ...] | None = None
+    """Default: all."""
 
 
 class Settings(Config, frozen=True, kw_only=True):
@@ -164,3 +201,4 @@ class Settings(Config, frozen=True, kw_only=True):
     limits: Limits = field(default_factory=Limits)
     permissions: Permissions = field(default_factory=Permissions)
     sandbox: Sandbox = field(default_factory=Sandbox)
+    webhooks: tuple[Webhook, ...] = ()

@@ -5,7 +5,7 @@ from typing import Any, Literal, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wakeful.schema.approvals import ApprovalState
+from wakeful.schema.approvals import ApprovalKind, ApprovalState
 from wakeful.schema.images import Image as Image
 
 MailKind = Literal["request", "reply", "notice"]
@@ -161,11 +161,17 @@ class ApprovalRequested(BaseEvent, kw_only=True, tag="approval.requested"):
     tool: str
     preview: str
     """The start of its subject."""
+    kind: ApprovalKind = "approval"
 
 
 class ApprovalDecided(BaseEvent, kw_only=True, tag="approval.decided"):
     approval_id: str
     state: ApprovalState
+
+
+class TickScheduled(BaseEvent, kw_only=True, tag="tick.scheduled"):
+    due_at: float | None
+    """None: the daemon has no next tick."""
 
 
 class UsageCharged(BaseEvent, kw_only=True, tag="usage.charged"):
@@ -206,6 +212,7 @@ StoredEvent = (
     | RunFinished
     | ApprovalRequested
     | ApprovalDecided
+    | TickScheduled
     | UsageCharged
 )
 LiveEvent = TextDelta | ReasoningDelta | ModelRetry

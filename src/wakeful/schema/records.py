@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from wakeful.schema.config import BudgetOverride, EngineName, Mode, Restrictions, WakeOn
+from wakeful.schema.config import BudgetOverride, Daemon, EngineName, Mode, Restrictions, WakeOn
 from wakeful.schema.events import Image, MailKind, MailState, ReplyKind, RequestState, RunOutcome
 from wakeful.schema.worktree import Worktree
 
@@ -55,6 +55,8 @@ class Progress(Struct, omit_defaults=True):
     """Some request awaits the next text. Saves every other step from looking."""
     unchecked: bool = False
     """Its latest step would end it, if the text fits the schemas that it has yet to be checked against."""
+    sleep: tuple[str, float] | None = None
+    """The id of its latest step's `sleep` call, and when that ends."""
     tokens: int = 0
     cost_usd: float = 0
     unpriced_tokens: int = 0
@@ -91,7 +93,7 @@ class Session(Struct):
     """The worktree is its own."""
     created_at: float
     job_id: str | None = None
-    """The one request of a subagent, with which it closes."""
+    """The one request of a subagent or task, with which it closes."""
     closed: bool = False
     unread: int = 0
     tokens: int = 0
@@ -101,12 +103,25 @@ class Session(Struct):
     last_text: LastText | None = None
     report: str | None = None
     """What was on its worktree's branch at its latest final text."""
+    question_id: str | None = None
+    """What it has asked a person, and has no answer to."""
+    summary_seq: int = 0
+    """Where its latest summary is in the log."""
     seq: int = 0
     """Of its latest event, once it is locked. Not a column, so that a tool's result needs no write to the row."""
 
     @property
     def name(self) -> str:
         return self.instance_name or self.agent
+
+    @property
+    def awaits_tick(self) -> bool:
+        """A daemon's next tick is a run that hasn't begun."""
+        return self.mode == "daemon" and self.run is not None and not self.run.epoch
+
+    @property
+    def active_run(self) -> Progress | None:
+        return None if self.awaits_tick else self.run
 
 
 class Run(Struct):
@@ -148,6 +163,10 @@ class Mail(Struct):
     read_at: float | None = None
     images: list[Image] | None = None
     """Without their data."""
+
+    @property
+    def answers_a_question(self) -> bool:
+        return self.kind == "reply" and self.reply_kind is None
 
 
 class Request(Struct):
@@ -194,6 +213,33 @@ class Wait(Struct):
     """The tool call that is blocked on it."""
     deadline: float | None = None
     settled_by: str | None = None
+
+
+class Subscription(Struct):
+    """A session's wish to hear of a task's outcome. The notice continues the work that made the wish."""
+
+    task_id: str
+    session_id: str
+    trace_id: str
+    budget_id: str
+    hops: int
+    quiet: bool = False
+    """The session has been cancelled since (F4)."""
+
+
+class Schedule(Struct):
+    """A daemon. Its session's row guards it."""
+
+    agent: str
+    session_id: str
+    daemon: Daemon | None
+    """None while its agent is no daemon."""
+    definition: str
+    """A digest of what the session's profile was made from."""
+    paused: bool = False
+    triggered: bool = False
+    """A person asked for a tick while one was running."""
+    last_run_id: str | None = None
 
 
 class Budget(Struct):

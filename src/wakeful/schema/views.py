@@ -9,6 +9,7 @@ from wakeful.schema.events import Image, MailKind, ReplyKind, RequestState, RunO
 
 T = TypeVar("T")
 Wait = Literal["reply", "final", "none"]
+TaskState = Literal["queued", "running", "waiting_for_input", "done", "failed", "cancelled"]
 SessionStatus = Literal["running", "waiting", "idle", "paused", "closed"]
 
 
@@ -56,7 +57,7 @@ class SessionInfo(Struct, kw_only=True):
     branch: str | None
     """Of the git worktree that it works in, if any."""
     approvals: int
-    """How many of its calls wait for a person."""
+    """How many of its calls and questions wait for a person."""
     spend: Spend
     created_at: float
 
@@ -66,6 +67,53 @@ class Tree(Struct):
 
     sessions: list[SessionInfo]
     spend: Spend
+
+
+class Task(Struct, kw_only=True):
+    id: str
+    """That of its session."""
+    agent: str
+    name: str | None
+    state: TaskState
+    paused: bool
+    input: str
+    """A listing cuts this and `result` to 1,000 characters."""
+    question: str | None
+    """What it waits to be told, or to be allowed."""
+    approval_id: str | None
+    """Of `question`, in the inbox."""
+    result: str | None
+    """Its final answer, or why it stopped."""
+    creator_id: str | None
+    """A session. None: outside."""
+    request_id: str
+    trace_id: str
+    spend: Spend
+    """Its own, without its helpers'."""
+    created_at: float
+    finished_at: float | None
+
+
+class Tick(Struct, kw_only=True):
+    trace_id: str
+    outcome: RunOutcome | None
+    started_at: float
+    finished_at: float | None
+
+
+class DaemonInfo(Struct, kw_only=True):
+    agent: str
+    session_id: str | None
+    state: Literal["scheduled", "running", "paused", "broken"]
+    cron: str | None
+    timezone: str | None
+    every: str | None
+    next_tick_at: float | None
+    last_tick: Tick | None
+    unread: int
+    """Mail that waits for the next tick."""
+    problem: str | None
+    """Why it is broken."""
 
 
 class Message(Struct, kw_only=True):

@@ -21,6 +21,8 @@ class Store:
         self._dispatcher = dispatcher
         self._settings = settings
         self.feed = Feed()
+        self.observers: list[Callable[[Transaction], Awaitable[None]]] = []
+        """Each sees every transaction once its events are complete, and may add writes to it."""
 
     async def migrate(self) -> None:
         await self._database.write(migrate, lambda: None)
@@ -37,6 +39,8 @@ class Store:
             result = await work(tx, *args, **kwargs)
             for last in tx.before_commit:
                 await last()
+            for observe in self.observers:
+                await observe(tx)
             await tx.save()
             tx.remember()
             return result

@@ -8,7 +8,7 @@ import msgspec
 from msgspec.json import encode
 
 from wakeful.schema.approvals import Approval
-from wakeful.schema.records import Budget, Mail, Request, Run, Session, Wait
+from wakeful.schema.records import Budget, Mail, Request, Run, Schedule, Session, Subscription, Wait
 from wakeful.store.database import Row
 
 R = TypeVar("R", bound=msgspec.Struct)
@@ -76,7 +76,8 @@ SESSIONS = Table(
     "sessions",
     Session,
     json="cwd model budget_ids lineage worktree run last_text report",
-    mutable="model job_id closed unread tokens cost_usd unpriced_tokens run last_text report",
+    mutable="model profile_id job_id closed unread tokens cost_usd unpriced_tokens run last_text report question_id"
+    " summary_seq",
     unstored="seq",
 )
 RUNS = Table("runs", Run)
@@ -92,6 +93,14 @@ BUDGETS = Table("budgets", Budget, json="limits", mutable="sessions tokens cost_
 APPROVALS = Table(
     "approvals", Approval, json="tool subject arguments why rules reason", mutable="state reason decided_at used"
 )
+SUBSCRIPTIONS = Table("subscriptions", Subscription)
+SCHEDULES = Table(
+    "schedules",
+    Schedule,
+    json="daemon",
+    mutable="session_id daemon definition paused triggered last_run_id",
+    key="agent",
+)
 TABLES: dict[type, Table[Any]] = {
-    table.record: table for table in (SESSIONS, RUNS, MAIL, REQUESTS, WAITS, BUDGETS, APPROVALS)
+    table.record: table for table in (SESSIONS, RUNS, MAIL, REQUESTS, WAITS, BUDGETS, APPROVALS, SCHEDULES)
 }

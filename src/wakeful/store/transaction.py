@@ -1,4 +1,4 @@
-"""Every write."""
+"""The writes to sessions, their runs, logs and mail, and to budgets."""
 
 import hashlib
 import time
@@ -12,7 +12,7 @@ from wakeful.errors import NotFound
 from wakeful.schema.approvals import Approval
 from wakeful.schema.config import Settings
 from wakeful.schema.events import Image, RunOutcome, Step, StoredEvent, ToolResult, Turn, without_image_data
-from wakeful.schema.records import Budget, Mail, Progress, Request, Run, Session, Wait
+from wakeful.schema.records import Budget, Mail, Progress, Request, Run, Schedule, Session, Wait
 from wakeful.store.database import Connection, Row
 from wakeful.store.queries import Queries
 from wakeful.store.tables import BUDGETS, SESSIONS, TABLES, to_json
@@ -34,7 +34,7 @@ class Transaction(Queries):
     """
 
     def __init__(self, connection: Connection, dispatcher: Dispatcher, settings: Callable[[], Settings]) -> None:
-        self._connection = connection
+        self.connection = connection
         self._remembered = {} if connection.remembered is None else connection.remembered
         """A record is taken out while it is locked, so that it is forgotten if this transaction is undone."""
         self._dispatcher = dispatcher
@@ -56,10 +56,10 @@ class Transaction(Queries):
         await self._save_log()
         for session, stored in self._sessions.values():
             if (changes := SESSIONS.changes(session)) != stored:
-                await self._connection.execute_rows(SESSIONS.update, [changes])
+                await self.connection.execute_rows(SESSIONS.update, [changes])
                 self._sessions[session.id] = session, changes
         if self._budgets:
-            await self._connection.execute_rows(BUDGETS.update, map(BUDGETS.changes, self._budgets.values()))
+            await self.connection.execute_rows(BUDGETS.update, map(BUDGETS.changes, self._budgets.values()))
 
     def remember(self) -> None:
         """The last thing to do, once nothing can fail but the commit."""
@@ -68,13 +68,13 @@ class Transaction(Queries):
         self._remembered |= self._sessions
         self._remembered |= self._budgets
 
-    async def insert(self, record: Run | Mail | Request | Wait | Budget | Approval) -> None:
+    async def insert(self, record: Run | Mail | Request | Wait | Budget | Approval | Schedule) -> None:
         table = TABLES[type(record)]
-        await self._connection.execute_rows(table.insert, [table.row(record)])
+        await self.connection.execute_rows(table.insert, [table.row(record)])
 
-    async def update(self, record: Mail | Request | Wait | Approval) -> None:
+    async def update(self, record: Mail | Request | Wait | Approval | Schedule) -> None:
         table = TABLES[type(record)]
-        await self._connection.execute_rows(table.update, [table.changes(record)])
+        await self.connection.execute_rows(table.update, [table.changes(record)])
 
     # Sessions and runs
 
@@ -85,7 +85,7 @@ class Transaction(Queries):
         return self._sessions[session_id][0]
 
     async def _lock_row(self, session_id: str) -> tuple[Session, Row]:
-        session = await self._one(SESSIONS, session_id, _LOCKING)
+        session = await self.select_one(SESSIONS, session_id, _LOCKING)
         session.seq = await self.last_seq(session_id)
         return session, SESSIONS.changes(session)
 
@@ -97,12 +97,14 @@ class Transaction(Queries):
             level = await self.child_ids(level)
         return tree
 
-    async def add_session(self, session: Session, profile: str) -> None:
-        await self._connection.execute(
-            "INSERT INTO profiles VALUES (:id, :body) ON CONFLICT DO NOTHING",
-            {"id": session.profile_id, "body": profile},
+    async def add_profile(self, id: str, body: str) -> None:
+        await self.connection.execute_rows(
+            "INSERT INTO profiles VALUES (:id, :body) ON CONFLICT DO NOTHING", [(id, body)]
         )
-        await self._connection.execute_rows(SESSIONS.insert, [SESSIONS.row(session)])
+
+    async def add_session(self, session: Session, profile: str) -> None:
+        await self.add_profile(session.profile_id, profile)
+        await self.connection.execute_rows(SESSIONS.insert, [SESSIONS.row(session)])
         self._sessions[session.id] = session, SESSIONS.changes(session)
 
     async def add_run(self, session: Session, run: Progress) -> None:
@@ -115,18 +117,18 @@ class Transaction(Queries):
 
     async def move_run(self, run: Progress, trace_id: str, budget_id: str) -> None:
         run.trace_id, run.budget_id = trace_id, budget_id
-        await self._connection.execute("UPDATE runs SET trace_id = :trace_id WHERE id = :id", _fields(run))
+        await self.connection.execute("UPDATE runs SET trace_id = :trace_id WHERE id = :id", _fields(run))
 
     async def finish_run(self, session: Session, run: Progress, outcome: RunOutcome) -> None:
         session.run = None
-        await self._connection.execute(
+        await self.connection.execute(
             "UPDATE runs SET finished_at = :now, outcome = :outcome, steps = :steps, tokens = :tokens,"
             " cost_usd = :cost_usd, unpriced_tokens = :unpriced_tokens WHERE id = :id",
             {**_fields(run), "now": self.now, "outcome": outcome},
         )
 
     async def charge_finished_run(self, run_id: str, tokens: int, cost_usd: float, unpriced_tokens: int) -> None:
-        await self._connection.execute(
+        await self.connection.execute(
             "UPDATE runs SET tokens = tokens + :tokens, cost_usd = cost_usd + :cost_usd,"
             " unpriced_tokens = unpriced_tokens + :unpriced_tokens WHERE id = :id",
             {"id": run_id, "tokens": tokens, "cost_usd": cost_usd, "unpriced_tokens": unpriced_tokens},
@@ -145,18 +147,18 @@ class Transaction(Queries):
     async def _save_log(self) -> None:
         if self._unsaved_log:
             sql = "INSERT INTO log VALUES (:session_id, :seq, :is_turn, :body)"
-            await self._connection.execute_rows(sql, self._unsaved_log)
+            await self.connection.execute_rows(sql, self._unsaved_log)
             self._unsaved_log = []
 
     async def steps_and_results(self, session_id: str, first: int, last: int) -> list[Step | ToolResult]:
         """The agent's own turns in a range of the log, this transaction's included."""
         await self._save_log()
         sql = "SELECT body FROM log WHERE session_id = :id AND seq BETWEEN :first AND :last AND is_turn ORDER BY seq"
-        turns = map(_decode_turn, await self._column(sql, id=session_id, first=first, last=last))
+        turns = map(_decode_turn, await self.column(sql, id=session_id, first=first, last=last))
         return [turn for turn in turns if isinstance(turn, Step | ToolResult)]
 
     async def add_output(self, session_id: str, call_id: str, text: str) -> None:
-        await self._connection.execute(
+        await self.connection.execute(
             "INSERT INTO outputs VALUES (:session_id, :call_id, :text)",
             {"session_id": session_id, "call_id": call_id, "text": to_json(text)},
         )
@@ -165,57 +167,59 @@ class Transaction(Queries):
         """Store each once, however often it is sent or read. Returns them with their ids."""
         stored = [msgspec.structs.replace(each, id=hashlib.sha256(each.data.encode()).hexdigest()) for each in images]
         sql = "INSERT INTO images VALUES (:id, :data) ON CONFLICT DO NOTHING"
-        await self._connection.execute_rows(sql, [(image.id, image.data) for image in stored])
+        await self.connection.execute_rows(sql, [(image.id, image.data) for image in stored])
         return stored
 
     # Mail and waits
 
     async def quieten_unread_mail(self, session_id: str) -> None:
         sql = "UPDATE mail SET quiet = TRUE WHERE session_id = :id AND state = 'queued' AND NOT quiet"
-        await self._connection.execute(sql, {"id": session_id})
+        await self.connection.execute(sql, {"id": session_id})
 
     async def bounce_unread_mail(self, session_id: str) -> None:
         sql = "UPDATE mail SET state = 'undeliverable' WHERE session_id = :id AND state = 'queued'"
-        await self._connection.execute(sql, {"id": session_id})
+        await self.connection.execute(sql, {"id": session_id})
 
     async def add_idempotency_key(self, key: str, fingerprint: str, request_id: str) -> None:
-        await self._connection.execute(
+        await self.connection.execute(
             "INSERT INTO idempotency_keys VALUES (:key, :fingerprint, :request_id)",
             {"key": key, "fingerprint": fingerprint, "request_id": request_id},
         )
 
     async def delete_wait(self, wait: Wait) -> None:
         sql = "DELETE FROM waits WHERE session_id = :session_id AND request_id = :request_id"
-        await self._connection.execute(sql, _fields(wait))
+        await self.connection.execute(sql, _fields(wait))
 
     async def delete_waits(self, session_ids: list[str]) -> None:
-        await self._connection.execute("DELETE FROM waits WHERE session_id = ANY(:ids)", {"ids": session_ids})
+        await self.connection.execute("DELETE FROM waits WHERE session_id = ANY(:ids)", {"ids": session_ids})
 
     # Grants
 
     async def add_grants(self, rules: Sequence[str]) -> None:
         sql = "INSERT INTO grants VALUES (:rule) ON CONFLICT DO NOTHING"
-        await self._connection.execute_rows(sql, [(to_json(rule),) for rule in rules])
+        await self.connection.execute_rows(sql, [(to_json(rule),) for rule in rules])
 
     async def delete_grant(self, rule: str) -> None:
         if rule not in await self.grants():
             raise NotFound(f"There is no grant {rule[:100]!r}.")
-        await self._connection.execute("DELETE FROM grants WHERE rule = :rule", {"rule": to_json(rule)})
+        await self.connection.execute("DELETE FROM grants WHERE rule = :rule", {"rule": to_json(rule)})
 
     # Budgets
 
     async def lock_budget(self, id: str) -> Budget:
         if id not in self._budgets:
-            self._budgets[id] = self._remembered.pop(id, None) or await self._one(BUDGETS, id, _LOCKING)
+            self._budgets[id] = self._remembered.pop(id, None) or await self.select_one(BUDGETS, id, _LOCKING)
         return self._budgets[id]
 
     async def budgets(self, ids: list[str]) -> list[Budget]:
         """Copies, with this transaction's changes."""
-        return [copy(self._budgets.get(id) or self._remembered.get(id) or await self._one(BUDGETS, id)) for id in ids]
+        return [
+            copy(self._budgets.get(id) or self._remembered.get(id) or await self.select_one(BUDGETS, id)) for id in ids
+        ]
 
     async def ensure_budget(self, budget: Budget) -> Budget:
-        await self._connection.execute_rows(f"{BUDGETS.insert} ON CONFLICT DO NOTHING", [BUDGETS.row(budget)])
-        return await self._one(BUDGETS, budget.id)
+        await self.connection.execute_rows(f"{BUDGETS.insert} ON CONFLICT DO NOTHING", [BUDGETS.row(budget)])
+        return await self.select_one(BUDGETS, budget.id)
 
 
 _fields = msgspec.structs.asdict

@@ -29,6 +29,8 @@ class Child(Struct, frozen=True):
 
 class CallingRun(Protocol):
     store: Store
+    asked: bool
+    """Set by a call that has put a question to a person, so that the run ends after this step if it can."""
 
     @property
     def output_limit(self) -> int: ...
@@ -42,7 +44,7 @@ class CallingRun(Protocol):
     async def in_engine(self, call_id: str, arguments: dict[str, Any]) -> ToolOutput:
         """Have the engine make a call to a tool of its own."""
 
-    async def mail_within(self, seconds: float) -> bool:
+    async def mail_before(self, deadline: float) -> bool:
         """Wait for mail that the run would read."""
 
 

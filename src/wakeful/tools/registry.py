@@ -10,6 +10,9 @@ from wakeful.tools.names import BUILT_IN, CLAUDE_OWN, is_mcp
 _FAMILIES = {
     "team": ("agent_spawn", "agent_message", "agent_control"),
     "session": ("sleep", "read_output"),
+    "tasks": ("task_create", "task_respond", "task_subscribe", "ask_user"),
+    "memory": ("memory_write", "memory_search", "memory_delete"),
+    "deferred": ("tool_search",),
     "files": ("read_file", "write_file", "edit_file"),
     "search": ("glob", "grep"),
     "shell": ("shell",),

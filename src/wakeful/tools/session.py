@@ -4,7 +4,9 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from wakeful.schema.records import Progress, Session
 from wakeful.store.queries import Queries
+from wakeful.store.transaction import Transaction
 from wakeful.tools.base import ToolError, tool
 from wakeful.tools.context import RunContext
 
@@ -15,7 +17,13 @@ async def sleep(context: RunContext, seconds: Annotated[float, Meta(ge=0, le=7 *
 
     To wait for another agent's answer, don't sleep: end your turn, and the answer wakes you.
     """
-    if seconds and await context.run.mail_within(seconds):
+
+    async def deadline(tx: Transaction, _: Session, run: Progress) -> float:
+        if run.sleep is None or run.sleep[0] != context.call_id:  # else a restart has interrupted it
+            run.sleep = context.call_id, tx.now + seconds
+        return run.sleep[1]
+
+    if seconds and await context.run.mail_before(await context.run.transact(deadline)):
         return "Woke early, because a message arrived."
     return f"Slept for {seconds:g} s."
 

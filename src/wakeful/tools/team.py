@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from wakeful.core import reports, sending, stopping
 from wakeful.errors import InvalidInput
-from wakeful.schema.config import BudgetOverride, Isolation, Mode, Name
+from wakeful.schema.config import BudgetOverride, Isolation, Name
 from wakeful.schema.events import Step, ToolResult
 from wakeful.schema.parse import parse_json
 from wakeful.schema.records import Progress, Session
@@ -48,7 +48,7 @@ async def agent_spawn(
     agent: str,
     instance_name: Name | None = None,
     initial_message: InitialMessage | str | None = None,
-    mode: Mode = "chat",
+    mode: Literal["chat", "subagent"] = "chat",
     cwd: str | None = None,
     isolation: Isolation | None = None,
     branch: str | None = None,

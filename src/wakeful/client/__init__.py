@@ -3,24 +3,19 @@
 import io
 import json
 import uuid
-from collections.abc import AsyncGenerator, AsyncIterator, Mapping, Sequence
-from contextlib import asynccontextmanager
-from typing import Any, TypeVar
-from urllib.parse import quote
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from typing import Any
 
-import aiohttp
 import msgspec
 
-from wakeful.errors import Unavailable, WakefulError
+from wakeful.client.connection import PATIENT, Connection
+from wakeful.client.daemons import Daemons
+from wakeful.client.memory import Memory
+from wakeful.client.tasks import Tasks
+from wakeful.client.upkeep import Upkeep
 from wakeful.schema.approvals import Approval, Decision
 from wakeful.schema.events import Event, Image
 from wakeful.schema.views import Page, Request, SessionInfo, Tree, Wait
-
-T = TypeVar("T")
-
-_PROMPT = aiohttp.ClientTimeout(total=30)
-_PATIENT = aiohttp.ClientTimeout(sock_connect=30)
-_ERRORS = {error.code: error for error in WakefulError.__subclasses__()}
 
 
 class Client:
@@ -28,12 +23,19 @@ class Client:
 
     def __init__(self, url: str, token: str) -> None:
         self.url = url
-        self.has_answered = False
-        # aiohttp ignores proxy variables by default, so the token stays on this machine.
-        self._http = aiohttp.ClientSession(url, headers={"Authorization": f"Bearer {token}"})
+        self._connection = connection = Connection(url, token)
+        self._call = connection.call
+        self.tasks = Tasks(connection)
+        self.daemons = Daemons(connection)
+        self.memory = Memory(connection)
+        self.upkeep = Upkeep(connection)
+
+    @property
+    def has_answered(self) -> bool:
+        return self._connection.has_answered
 
     async def aclose(self) -> None:
-        await self._http.close()
+        await self._connection.aclose()
 
     async def model_for(self, agent: str, model: str | None = None) -> str:
         query = {"model": model} if model else {}
@@ -96,7 +98,7 @@ class Client:
     async def events(self, session_id: str, *, tree: bool = False) -> AsyncGenerator[Event, None]:
         decoder = msgspec.json.Decoder(Event)
         path, query = ("sessions", session_id, "events"), {"tree": json.dumps(tree)}
-        async with self._open("GET", path, _PATIENT, params=query) as response:
+        async with self._connection.open("GET", path, PATIENT, params=query) as response:
             # aiohttp's own line reader refuses long lines, and an event can hold megabytes.
             unfinished = bytearray()
             async for chunk in response.content.iter_any():
@@ -106,31 +108,3 @@ class Client:
                     for line in lines:
                         if line.startswith(b"data:"):
                             yield decoder.decode(line[5:])
-
-    async def _call(self, result: type[T], method: str, path: tuple[str, ...], wait: Wait = "none", **rest: Any) -> T:
-        async with self._open(method, path, _PROMPT if wait == "none" else _PATIENT, **rest) as response:
-            return msgspec.json.decode(await response.read(), type=result)
-
-    @asynccontextmanager
-    async def _open(
-        self, method: str, path: tuple[str, ...], timeout: aiohttp.ClientTimeout, **rest: Any
-    ) -> AsyncIterator[aiohttp.ClientResponse]:
-        route = "".join(f"/{quote(part, safe='')}" for part in path)
-        try:
-            async with self._http.request(method, route, timeout=timeout, **rest) as response:
-                if not response.ok:
-                    raise await self._refusal(response)
-                self.has_answered = True
-                yield response
-        except (aiohttp.ClientError, TimeoutError) as error:
-            raise Unavailable(f"The server at {self.url} doesn't answer.") from error
-
-    async def _refusal(self, response: aiohttp.ClientResponse) -> WakefulError:
-        if response.status == 401:
-            return WakefulError(
-                f"The server at {self.url} refused the token. Give WAKEFUL_TOKEN the value that it has for the server."
-            )
-        if response.content_type != "application/problem+json":
-            return Unavailable(f"The server at {self.url} answered {response.status} {response.reason}.")
-        problem = await response.json()
-        return _ERRORS.get(problem["code"], WakefulError)(problem["detail"])

@@ -1,6 +1,4 @@
-"""The routes. Each one's docstring is its summary in the OpenAPI document."""
-
-from typing import Any, Literal
+"""The routes of agents, requests, sessions, the inbox and traces."""
 
 from litestar.types import Receive
 from msgspec import Struct
@@ -33,7 +31,6 @@ from wakeful.server.inputs import (
     SessionsQuery,
     WaitQuery,
 )
-from wakeful.server.openapi import document
 from wakeful.server.problems import WaitInterrupted
 from wakeful.server.routing import Accepted, Routes
 from wakeful.server.sse import EventStream
@@ -41,24 +38,8 @@ from wakeful.server.sse import EventStream
 routes = Routes()
 
 
-class Health(Struct):
-    status: Literal["ok"]
-
-
 class ModelChoice(Struct):
     model: str
-
-
-@routes.add("GET", "/health")
-async def health() -> Health:
-    """Check that the server is up."""
-    return Health("ok")
-
-
-@routes.add("GET", "/openapi.json")
-async def get_openapi() -> dict[str, Any]:
-    """Get this document."""
-    return document(routes)
 
 
 @routes.add("GET", "/agents", ConfigError)

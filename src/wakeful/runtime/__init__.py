@@ -1,36 +1,32 @@
 """The one public object. The HTTP API and the commands are thin doors onto it."""
 
 import asyncio
-import hashlib
 import shutil
-from collections.abc import AsyncGenerator, Callable, Mapping, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
-import msgspec
-
-from wakeful.core import approvals, reports, sending, stopping
+from wakeful.core import approvals, reports, stopping
 from wakeful.core import run as runs
-from wakeful.core.ids import new_id
 from wakeful.errors import InvalidInput, NotFound, Unavailable
-from wakeful.execution.answers import hold_to_type, instance
-from wakeful.execution.blueprints import Order, blueprint
 from wakeful.execution.dispatcher import LocalDispatcher
 from wakeful.execution.executor import Executor
 from wakeful.execution.recovery import Recovery
 from wakeful.execution.roster import Roster
+from wakeful.execution.webhooks import notifying
 from wakeful.project import state
 from wakeful.project.project import Project
 from wakeful.providers.models import Models
+from wakeful.runtime import requests
+from wakeful.runtime.parts import Parts
 from wakeful.schema.approvals import Approval, Decision
-from wakeful.schema.arguments import ApprovalFilter, CallOptions, Chat, Ruling, last_id, position
+from wakeful.schema.arguments import ApprovalFilter, CallOptions, Ruling, last_id, parse_chat, position
 from wakeful.schema.config import Agent, BudgetOverride, Provider, Settings
 from wakeful.schema.events import Event
-from wakeful.schema.images import Image, ImageSource, load_images
+from wakeful.schema.images import ImageSource
 from wakeful.schema.output_type import OutputType
 from wakeful.schema.parse import parse
-from wakeful.schema.records import OPEN_STATES
 from wakeful.schema.views import AgentInfo, Message, Page, Receipt, Request, SessionInfo, Trace, Tree, Wait
 from wakeful.store.follower import Follower
 from wakeful.store.lock import hold_folder
@@ -42,7 +38,12 @@ from wakeful.tools.base import Workspace
 from wakeful.tools.names import BUILT_IN
 from wakeful.tools.processes import reap
 from wakeful.tools.rules import check_rule
-from wakeful.tools.threads import in_thread
+
+if TYPE_CHECKING:
+    from wakeful.runtime.daemons import Daemons
+    from wakeful.runtime.memory import Memory
+    from wakeful.runtime.tasks import Tasks
+    from wakeful.runtime.upkeep import Upkeep
 
 SHUTDOWN_GRACE_SECONDS = 5
 
@@ -81,10 +82,7 @@ class Runtime:
         )
         self._own_agents = [agent.name for agent in agents]
         self._resume = resume
-        self._recovery = Recovery()
-        self._open: tuple[Store, Roster] | None = None
-        self._accepting = False
-        self._at_shutdown: set[Callable[[], None]] = set()
+        self._open: Parts | None = None
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
@@ -97,14 +95,15 @@ class Runtime:
             stack.push_async_callback(models.close)
             processes = asyncio.Semaphore(self.settings.limits.tool_processes)
             workspace = Workspace(self.workspace, self.state_dir, processes, settings=lambda: self._project.settings)
-            roster = Roster(self._project, workspace, models)
+            dispatcher = LocalDispatcher(ticks=self._resume)
+            store = Store(database, dispatcher, lambda: self._project.settings)
+            roster = Roster(self._project, workspace, models, store)
             stack.push_async_callback(roster.close)
             for name in self._own_agents:
                 roster.agent(name, "chat")  # a function that can't be a tool is reported now, not at some spawn
-            dispatcher = LocalDispatcher()
-            store = Store(database, dispatcher, lambda: self._project.settings)
             await store.migrate()
 
+            await stack.enter_async_context(notifying(store, self._project))
             executor = Executor(store, roster)
             dispatcher.serve(executor.execute)
             stack.push_async_callback(executor.close)
@@ -112,8 +111,8 @@ class Runtime:
             stack.callback(executor.suspend)
             stack.callback(dispatcher.stop_serving)
             stack.callback(self.begin_shutdown)
-            self._open, self._accepting = (store, roster), True
-            await self._recovery.start(store, resume=self._resume)
+            self._open = Parts(store, roster, Recovery())
+            await self._open.recovery.start(store, resume=self._resume)
             self._resources = stack.pop_all()
         return self
 
@@ -122,9 +121,8 @@ class Runtime:
 
     def begin_shutdown(self) -> None:
         """Refuse new requests, and end waits and event streams. Unfinished work continues at the next start."""
-        self._accepting = False
-        for end in list(self._at_shutdown):
-            end()
+        if self._open:
+            self._open.begin_shutdown()
 
     @property
     def settings(self) -> Settings:
@@ -132,17 +130,41 @@ class Runtime:
 
     @property
     def _store(self) -> Store:
-        return self._parts[0]
+        return self._parts.store
 
     @property
     def _roster(self) -> Roster:
-        return self._parts[1]
+        return self._parts.roster
 
     @property
-    def _parts(self) -> tuple[Store, Roster]:
+    def _parts(self) -> Parts:
         if self._open is None:
             raise Unavailable("The runtime isn't started. Use `async with Runtime(...) as runtime`.")
         return self._open
+
+    @property
+    def tasks(self) -> "Tasks":
+        from wakeful.runtime.tasks import Tasks
+
+        return Tasks(self._parts)
+
+    @property
+    def daemons(self) -> "Daemons":
+        from wakeful.runtime.daemons import Daemons
+
+        return Daemons(self._parts)
+
+    @property
+    def memory(self) -> "Memory":
+        from wakeful.runtime.memory import Memory
+
+        return Memory(self._parts)
+
+    @property
+    def upkeep(self) -> "Upkeep":
+        from wakeful.runtime.upkeep import Upkeep
+
+        return Upkeep(self._parts)
 
     # Sending
 
@@ -168,104 +190,15 @@ class Runtime:
         wait: use `cancel` to stop the work. `output_schema` is a JSON schema or a type, for the final answer to fit.
         """
         parse({"wait": wait, "idempotency_key": idempotency_key}, CallOptions)
-        if isinstance(budget_override, BudgetOverride):
-            budget_override = msgspec.to_builtins(budget_override)
-        values = (agent, message, session_id, cwd and str(cwd), model, followup, full_steps, budget_override)
-        chat = parse(dict(zip(Chat.__struct_fields__, values, strict=True)), Chat)
-        loaded = await in_thread(load_images, images) if images else []
-        schema = kind = None
-        if output_schema is not None:
-            kind = None if isinstance(output_schema, dict) else OutputType(output_schema, "output_schema")
-            schema = await self._roster.workspace.checker.schema(kind.schema if kind else output_schema)
-        return await self._outcome(await self._send(chat, loaded, schema, idempotency_key), wait, kind)
-
-    async def _send(self, chat: Chat, images: list[Image], schema: str | None, idempotency_key: str | None) -> str:
-        store, roster = self._parts
-        if not chat.message.strip():
-            raise InvalidInput("The message is empty.", "message")
-        try:
-            encoded = msgspec.json.encode((chat, images, schema))
-        except UnicodeEncodeError:
-            raise InvalidInput("The request has a lone surrogate, which isn't valid Unicode text.") from None
-        retry = None
-        if idempotency_key is not None:
-            retry = sending.RetryKey(_digest(idempotency_key.encode(errors="backslashreplace")), _digest(encoded))
-            if earlier := await store.read(sending.already_sent, retry):
-                if self._recovery.left_alone:
-                    await store.write(self._recovery.take_up_tree, earlier)
-                return earlier
-        self._check_accepting()
-        self._project.check()
-        folder = roster.places.folder(None, Path(), chat.cwd) if chat.cwd else None
-        message = sending.Message(
-            text=chat.message, images=images, output_schema=schema, followup=chat.followup, full_steps=chat.full_steps
-        )
-
-        async def send(tx: Transaction, target: sending.Blueprint | str) -> str:
-            request_id = await sending.from_outside(tx, target, message, chat.model, chat.budget_override, retry)
-            await self._recovery.take_up_tree(tx, request_id)
-            return request_id
-
-        if chat.session_id is not None:
-            return await store.write(send, await self._existing_session(chat.session_id, chat, folder))
-        key = retry.key if retry else new_id("order")
-        order = Order(agent=chat.agent, mode="chat", cwd=folder or Path(), key=key, model=chat.model)
-        async with blueprint(roster, order) as target:
-            return await store.write(send, target)
-
-    async def _existing_session(self, session_id: str, chat: Chat, folder: Path | None) -> str:
-        session = await self._store.read(Queries.session, session_id)
-        if session.agent != chat.agent:
-            raise InvalidInput(
-                f"Session {session_id} is of the agent {session.agent}, not {chat.agent!r}.", "session_id"
-            )
-        if folder is not None and folder != Path(session.cwd):
-            raise InvalidInput(f"Session {session_id} keeps its working directory, {session.cwd!r}, for life.", "cwd")
-        if chat.model:
-            self._roster.usable_models(chat.model, self._roster.agent(session.agent, session.mode)[0])
-        return session_id
-
-    def _check_accepting(self) -> None:
-        if not self._accepting:
-            raise Unavailable("The runtime is shutting down. What it had accepted continues at its next start.")
+        chat = parse_chat(agent, message, session_id, cwd and str(cwd), model, followup, full_steps, budget_override)
+        request_id, kind = await requests.send(self._parts, chat, "chat", images, output_schema, idempotency_key)
+        return await requests.outcome(self._parts, request_id, wait, kind)
 
     async def request(self, request_id: str, *, wait: Wait = "none", output_type: Any = None) -> Request:
         """A request and its latest reply, after waiting as in `chat`. `output_type` is the type it was sent with."""
         parse({"wait": wait}, CallOptions)
         kind = None if output_type is None else OutputType(output_type, "output_type")
-        return await self._outcome(request_id, wait, kind)
-
-    async def _outcome(self, request_id: str, wait: Wait, kind: OutputType | None) -> Request:
-        if kind:
-            await hold_to_type(self._roster.workspace.checker, self._store, request_id, kind)
-        request = await self._await(request_id, wait)
-        if kind and request.state == "answered" and request.content:
-            request.output = await instance(kind, request.content, request_id)
-        return request
-
-    async def _await(self, request_id: str, wait: Wait) -> Request:
-        store, news = self._store, asyncio.Event()
-
-        def notice(_: Event) -> None:
-            news.set()
-
-        store.feed.subscribe(request_id, notice)
-        self._at_shutdown.add(news.set)
-        try:
-            while True:
-                news.clear()
-                request = await store.read(reports.request, request_id)
-                if wait == "none" or request.state not in OPEN_STATES or (wait == "reply" and request.kind):
-                    return request
-                if not self._accepting:
-                    raise Unavailable(
-                        f"The runtime is shutting down. The request {request_id} is stored, "
-                        "and continues at its next start."
-                    )
-                await news.wait()
-        finally:
-            self._at_shutdown.discard(news.set)
-            store.feed.unsubscribe(request_id, notice)
+        return await requests.outcome(self._parts, request_id, wait, kind)
 
     # Steering
 
@@ -282,8 +215,8 @@ class Runtime:
     async def resume(self, session_id: str) -> SessionInfo:
         """Continue a paused session, and its paused descendants."""
         await self._store.write(runs.resume, session_id)
-        if self._recovery.left_alone:
-            self._recovery.left_alone.difference_update(await self._store.read(Queries.tree_ids, session_id))
+        if self._parts.recovery.left_alone:
+            self._parts.recovery.left_alone.difference_update(await self._store.read(Queries.tree_ids, session_id))
         return await self.session(session_id)
 
     # Approvals
@@ -369,16 +302,12 @@ class Runtime:
         self, session_id: str, *, after: int = 0, tree: bool = False, follow: bool = True
     ) -> AsyncGenerator[Event, None]:
         """A session's stored events past `after`, then live ones. With `tree`, all its descendants' too."""
-        self._check_accepting()
+        self._parts.check_accepting()
         follower = Follower(self._store, tree=tree)
-        self._at_shutdown.add(follower.end)
+        self._parts.at_shutdown.add(follower.end)
         try:
             async with aclosing(follower.events(session_id, max(after, 0), follow=follow)) as events:
                 async for event in events:
                     yield event
         finally:
-            self._at_shutdown.discard(follower.end)
-
-
-def _digest(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
+            self._parts.at_shutdown.discard(follower.end)

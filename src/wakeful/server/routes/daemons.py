@@ -1,0 +1,5 @@
+"""The routes of daemons."""
+
+from wakeful.server.routing import Routes
+
+routes = Routes()

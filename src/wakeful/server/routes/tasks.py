@@ -1,0 +1,5 @@
+"""The routes of tasks."""
+
+from wakeful.server.routing import Routes
+
+routes = Routes()
