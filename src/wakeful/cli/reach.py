@@ -1,0 +1,42 @@
+"""How a command gets at the project's work: through the process that has the state folder, or else on the folder."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from wakeful.cli.discovery import find_server
+from wakeful.client import Client
+from wakeful.errors import StateLocked
+from wakeful.project.state import api_token, find_project, state_dir
+
+if TYPE_CHECKING:
+    from wakeful.runtime import Runtime
+
+Backend: TypeAlias = "Runtime | Client"
+
+PATIENCE_SECONDS = 5.0
+"""How long the process that has the state folder may take to serve its API."""
+
+
+@asynccontextmanager
+async def reach() -> AsyncIterator[Backend]:
+    """A client of the current project's server, or with none a runtime that resumes nothing."""
+    async with AsyncExitStack() as stack:
+        yield await _open(find_project(Path.cwd()), stack)
+
+
+async def _open(workspace: Path, stack: AsyncExitStack) -> Backend:
+    state, deadline = state_dir(workspace), time.monotonic() + PATIENCE_SECONDS
+    while (server := find_server(state)) is None:
+        from wakeful.runtime import Runtime
+
+        try:
+            return await stack.enter_async_context(Runtime(workspace, resume=False))
+        except StateLocked:
+            if time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(0.1)
+    return await stack.enter_async_context(aclosing(Client(server.url, api_token(state))))
