@@ -38,6 +38,8 @@ class Kit:
     effort: Effort | None
     max_iterations: int
     tools: Mapping[str, Tool]
+    context_window: int | None
+    """The agent's own, in tokens."""
 
 
 class Roster:
@@ -144,4 +146,4 @@ class Roster:
             if tool:
                 tools[name] = tool
         models = self.usable_models(session.model, agent)
-        return Kit(agent.engine, models, agent.reasoning_effort, agent.max_iterations, tools)
+        return Kit(agent.engine, models, agent.reasoning_effort, agent.max_iterations, tools, agent.context_window)

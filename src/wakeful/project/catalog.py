@@ -2,10 +2,11 @@
 
 import heapq
 import math
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
+
+from wakeful.schema import words
 
 LISTING_CHARS = 6000
 DESCRIPTION_CHARS = 1024
@@ -13,9 +14,6 @@ SHORT_DESCRIPTION_CHARS = 150
 MATCHES = 8
 
 _NAME_WEIGHT = 3
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+[+#]*")  # Chinese and Japanese have no spaces
-_ENDING = re.compile(r"(?<=\w{3})(ations?|ions?|ing|ers?|ors?|ies|ed|es|(?<!s)s|e|y)$")
-_DOUBLED = re.compile(r"(?<=\w\w)([a-z])\1$")
 
 
 class Catalog:
@@ -49,9 +47,9 @@ class Catalog:
     def search(self, query: str) -> str:
         """The best matches, by BM25 over names and descriptions."""
         scores: dict[str, float] = {}
-        for term in dict.fromkeys(_terms(query[:1000])):
+        for term in dict.fromkeys(words.terms(query[:1000])):
             weights = self._index.get(term, {})
-            rarity = math.log(1 + (len(self._entries) - len(weights) + 0.5) / (len(weights) + 0.5))
+            rarity = words.rarity(len(weights), len(self._entries))
             for name, weight in weights.items():
                 scores[name] = scores.get(name, 0) + rarity * weight
         if query.strip() in self._entries:
@@ -61,16 +59,13 @@ class Catalog:
 
     @cached_property
     def _index(self) -> dict[str, dict[str, float]]:
-        counts = {name: Counter(_terms(name) * _NAME_WEIGHT + _terms(text)) for name, text in self._entries.items()}
-        average = sum(each.total() for each in counts.values()) / max(len(counts), 1) or 1
+        counts = {
+            name: Counter(words.terms(name) * _NAME_WEIGHT + words.terms(text)) for name, text in self._entries.items()
+        }
+        average = sum(each.total() for each in counts.values()) / max(len(counts), 1)
         index: dict[str, dict[str, float]] = {}
         for name, terms in counts.items():
-            damping = 1.2 * (0.25 + 0.75 * terms.total() / average)
+            length = terms.total()
             for term, count in terms.items():
-                index.setdefault(term, {})[name] = count / (count + damping)
+                index.setdefault(term, {})[name] = words.weight(count, length, average)
         return index
-
-
-def _terms(text: str) -> list[str]:
-    """Words without their endings, so that `debugging` finds `debugger`."""
-    return [_DOUBLED.sub(r"\1", _ENDING.sub("", word[:40])) for word in _WORD.findall(text.lower())]

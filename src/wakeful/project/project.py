@@ -23,7 +23,7 @@ from wakeful.project.validation import (
     valid_agent,
     valid_settings,
 )
-from wakeful.schema.config import Agent, Mode, Provider, Settings
+from wakeful.schema.config import Agent, Mode, ModeOverrides, Provider, Settings
 from wakeful.schema.mcp import McpServer
 from wakeful.schema.parse import shown, suggestion
 from wakeful.tools.base import Tool
@@ -219,7 +219,7 @@ def for_mode(agent: Agent, mode: Mode) -> Agent:
     table = getattr(agent, mode)
     if table is None:
         return agent
-    changes = {name: value for name, value in msgspec.structs.asdict(table).items() if value is not None}
+    changes = {name: value for name in ModeOverrides.__struct_fields__ if (value := getattr(table, name)) is not None}
     return msgspec.structs.replace(agent, **changes)
 
 
