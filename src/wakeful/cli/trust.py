@@ -18,7 +18,7 @@ def trust(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Trust it without being asked.")] = False,
     revoke: Annotated[bool, typer.Option("--revoke", help="Take all trust back.")] = False,
 ) -> None:
-    """Review and accept this project's providers, permissions, limits and MCP servers."""
+    """Review and accept this project's providers, permissions, limits, MCP servers, daemons and webhooks."""
     from wakeful.project import trust as records
     from wakeful.project.configuration import wants_of
     from wakeful.project.state import find_project
@@ -52,17 +52,20 @@ def confirm(workspace: Path) -> None:
 
     if records.trusts_everything():
         return
+    import msgspec
+
     from wakeful.project.configuration import wants_of
 
     record, wants = records.record_path(workspace), wants_of(workspace)
-    if not (changes := records.changes(wants, records.load(record))):
+    trusted = records.load(record)
+    if not (changes := records.changes(wants, trusted)):
         return
     if not can_ask():  # this may be a public log, and a value may be a secret
         _say(f"{workspace} is not trusted as it is now, so these are ignored:")
         for subject in dict.fromkeys(change.subject for change in changes):
             _say(f"  {subject}")
         _say(f"To accept them, run `wakeful trust`, or set {records.TRUST_VARIABLE}=1.")
-        _mute_the_log_of(changes)
+        _mute_the_log_of(records.changes(msgspec.structs.replace(wants, daemons={}), trusted))
         return
     _show(workspace, changes)
     if _agrees():
@@ -80,7 +83,7 @@ def _show(workspace: Path, changes: list["Change"]) -> None:
 
 
 def _mute_the_log_of(changes: list["Change"]) -> None:
-    """The runtime is about to log the same. What comes to wait later, it still logs."""
+    """The runtime is about to log the same of the settings. What comes to wait later, it still logs."""
     import logging
 
     from wakeful.project.configuration import ignored

@@ -14,7 +14,7 @@ from wakeful.project.links import Reach, links_out
 from wakeful.project.settings_file import read_settings
 from wakeful.project.source import Source, WatchedFile
 from wakeful.project.state import AGENT_FOLDERS, INSTRUCTION_FILES, MCP_FILE, SETTINGS_FILE, SKILL_FOLDERS
-from wakeful.schema.config import Settings
+from wakeful.schema.config import Daemon, Settings
 from wakeful.schema.mcp import McpServer
 from wakeful.schema.parse import shown
 
@@ -51,7 +51,17 @@ def wants_of(folder: Path) -> trust.Wants:
     if settings.error:
         raise ConfigError(settings.error)
     links = links_out(root, (*AGENT_FOLDERS, *SKILL_FOLDERS, *INSTRUCTION_FILES))
-    return trust.Wants(settings.value, servers.value, links)
+    return trust.Wants(settings.value, servers.value, links, _schedules(root, settings.value, servers.value))
+
+
+def _schedules(root: Path, settings: Settings, servers: Collection[str]) -> dict[str, Daemon]:
+    from wakeful.project.dialect import Vocabulary
+    from wakeful.project.library import Library  # imports YAML
+
+    # Links are followed, since they are put to the user at the same time.
+    library = Library(Reach(root, None, None), Vocabulary(settings.model_aliases, tuple(servers)), logged=None)
+    library.refresh_agents()
+    return {name: trust.schedule_of(agent.daemon) for name, agent in library.agents.items() if agent.daemon}
 
 
 def ignored(changes: list[trust.Change]) -> str:
@@ -111,6 +121,17 @@ class Configuration:
         if name in self._untrusted_providers and name not in self.settings.providers:
             raise ConfigError(f"The project's setup of the provider {shown(name)} isn't trusted. {self._remedy}")
 
+    def schedule_refusal(self, name: str, daemon: Daemon) -> str | None:
+        """Why the schedule in an agent's file may not start anything."""
+        if self._record is None or (trusted := self._trusted.daemons.get(name)) == trust.schedule_of(daemon):
+            return None
+        flaw = "has changed since it was trusted" if trusted else "isn't trusted"
+        return f"The schedule of {shown(name)} {flaw}. {self._remedy}"
+
+    @property
+    def _trusted(self) -> trust.Wants:
+        return self._record.value if self._record and not self._record.error else trust.Wants()
+
     def _look(self, servers: bool) -> bool:
         changed = self._given is None and self._settings.refresh()
         changed |= servers and self._servers.refresh()
@@ -120,7 +141,7 @@ class Configuration:
         given = wanted = trust.Wants(self._settings.value, self._servers.value)
         problems = [self._settings.error, self._servers.error, *self._mcp_warnings]
         if self._record:
-            trusted = trust.Wants() if self._record.error else self._record.value
+            trusted = self._trusted
             if self._given:
                 trusted = msgspec.structs.replace(trusted, settings=wanted.settings)
             given = trust.granted(wanted, trusted)

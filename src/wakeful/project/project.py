@@ -23,7 +23,7 @@ from wakeful.project.validation import (
     valid_agent,
     valid_settings,
 )
-from wakeful.schema.config import Agent, Mode, ModeOverrides, Provider, Settings
+from wakeful.schema.config import Agent, Daemon, Mode, ModeOverrides, Provider, Settings
 from wakeful.schema.mcp import McpServer
 from wakeful.schema.parse import shown, suggestion
 from wakeful.tools.base import Tool
@@ -212,6 +212,16 @@ class Project:
             descriptions = {name: agent.description for name, agent in self._agents.items()}
             self._catalog = Catalog(descriptions, AGENT_SEARCH, first=("assistant", "coder", "reviewer"))
         return self._catalog
+
+    # Daemons, as of the last look at the agents
+
+    def schedule_refusal(self, name: str, daemon: Daemon) -> str | None:
+        if self._configuration is None or name in self._given:
+            return None
+        return self._configuration.schedule_refusal(name, daemon)
+
+    def broken_agents(self) -> dict[str, str]:
+        return {name: error for name, error in self._broken.items() if name not in self._given}
 
 
 def for_mode(agent: Agent, mode: Mode) -> Agent:

@@ -11,7 +11,7 @@ from msgspec import Struct, field
 
 from wakeful.errors import ConfigError
 from wakeful.project import state
-from wakeful.schema.config import Config, Permissions, Provider, Sandbox, Settings
+from wakeful.schema.config import Config, Daemon, ModeOverrides, Permissions, Provider, Sandbox, Settings, Webhook
 from wakeful.schema.mcp import McpServer
 
 TRUST_VARIABLE = "WAKEFUL_TRUST_PROJECT"
@@ -20,6 +20,7 @@ TRUST_VARIABLE = "WAKEFUL_TRUST_PROJECT"
 _HARMLESS = ("model", "fallback_models", "model_aliases", "wake_window_ms")
 
 _Ceilings = TypeVar("_Ceilings", bound=Config)
+_Entry = TypeVar("_Entry", str, Webhook)
 
 
 class Wants(Struct, frozen=True):
@@ -29,6 +30,8 @@ class Wants(Struct, frozen=True):
     mcp_servers: dict[str, McpServer] = {}
     links: dict[str, str] = {}
     """Places outside the project, each with the link that leads there."""
+    daemons: dict[str, Daemon] = {}
+    """By agent, as `schedule_of` gives them."""
 
 
 class Change(Struct, frozen=True):
@@ -42,11 +45,17 @@ def trusts_everything() -> bool:
     return os.environ.get(TRUST_VARIABLE) == "1"
 
 
+def schedule_of(daemon: Daemon) -> Daemon:
+    """What takes trust: when it ticks, what it is told, and its budget. Any agent may choose its model and tools."""
+    return msgspec.structs.replace(daemon, **dict.fromkeys(ModeOverrides.__struct_fields__))
+
+
 def granted(wanted: Wants, trusted: Wants) -> Wants:
     """The stricter of the two in every respect, so that ignoring a setting never loosens anything."""
     servers = {name: server for name, server in wanted.mcp_servers.items() if trusted.mcp_servers.get(name) == server}
     links = {target: link for target, link in wanted.links.items() if target in trusted.links}
-    return Wants(_stricter(wanted.settings, trusted.settings), servers, links)
+    daemons = {name: daemon for name, daemon in wanted.daemons.items() if trusted.daemons.get(name) == daemon}
+    return Wants(_stricter(wanted.settings, trusted.settings), servers, links, daemons)
 
 
 def _stricter(wanted: Settings, trusted: Settings) -> Settings:
@@ -60,6 +69,7 @@ def _stricter(wanted: Settings, trusted: Settings) -> Settings:
         budget=_lower(wanted.budget, trusted.budget),
         daily_budget=_lower(wanted.daily_budget, trusted.daily_budget),
         limits=_lower(wanted.limits, trusted.limits),
+        webhooks=_common(wanted.webhooks, trusted.webhooks),
         permissions=Permissions(
             allow=_common(rules.allow, old_rules.allow),
             ask=_either(rules.ask, old_rules.ask),
@@ -82,7 +92,7 @@ def _lower(wanted: _Ceilings, trusted: _Ceilings) -> _Ceilings:
     return type(wanted)(**{name: lowest(name) for name in wanted.__struct_fields__})
 
 
-def _common(wanted: tuple[str, ...], trusted: tuple[str, ...]) -> tuple[str, ...]:
+def _common(wanted: tuple[_Entry, ...], trusted: tuple[_Entry, ...]) -> tuple[_Entry, ...]:
     return tuple(filter(set(trusted).__contains__, wanted))
 
 
@@ -103,8 +113,14 @@ def changes(wanted: Wants, trusted: Wants) -> list[Change]:
         for name in changed_providers(wanted.settings, given.settings)
     ]
     for name in Settings.__struct_fields__:
-        if name != "providers":
+        if name not in ("providers", "webhooks"):
             found += _differences(name, getattr(wanted.settings, name), getattr(given.settings, name))
+    for index, webhook in enumerate(wanted.settings.webhooks):
+        if webhook not in given.settings.webhooks:
+            found.append(Change(f"webhooks[{index}]", f"is sent answers, commands and questions: {_set_in(webhook)}"))
+    for name, daemon in wanted.daemons.items():
+        if name not in given.daemons:
+            found.append(Change(f"daemon {name}", f"runs by itself, and spends money: {_set_in(daemon)}"))
     for name, server in wanted.mcp_servers.items():
         if name not in given.mcp_servers:
             action = "runs as you, outside the sandbox" if server.type == "stdio" else "connects to"
@@ -129,10 +145,16 @@ def _differences(subject: str, wanted: Any, given: Any) -> Iterator[Change]:
 def _provider(provider: Provider | None) -> str:
     if provider is None:
         return "is removed"
-    defaults = Provider()
-    fields = msgspec.structs.asdict(provider).items()
-    own = {name: value for name, value in fields if value != getattr(defaults, name)}
-    return f"gets your prompts, and your key if it uses one: {_text(own)}"
+    return f"gets your prompts, and your key if it uses one: {_set_in(provider)}"
+
+
+def _set_in(table: Config) -> str:
+    """The fields that don't have their default."""
+    values = msgspec.structs.asdict(table)
+    for each in msgspec.structs.fields(table):
+        if values[each.name] == (each.default if each.default_factory is msgspec.NODEFAULT else each.default_factory()):
+            del values[each.name]
+    return _text(values)
 
 
 def _text(value: Any) -> str:

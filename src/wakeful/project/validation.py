@@ -35,6 +35,10 @@ def valid_agent(data: Any, tools: Collection[str] | None, *, strict: bool = True
         _check_tools(table.tools or (), f"{prefix}tools", agent.engine)
     _check_fallbacks(agent.fallback_models or ())
     check_rules(agent.permissions, tools)
+    if agent.daemon:
+        from wakeful.schema.schedule import check_schedule
+
+        check_schedule(agent.daemon)
     return agent
 
 
