@@ -1,4 +1,5 @@
 import os
+import time
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -52,3 +53,27 @@ async def rig(model, engine, tmp_path):
     rig = Rig(model, tmp_path, engine="claude-cli" if engine == "claude-cli" else None)
     yield rig
     await rig.stop()
+
+
+class Clock:
+    """The time of day, which runs as usual and can be moved on."""
+
+    def __init__(self):
+        self._real, self._ahead = time.time, 0
+
+    def time(self):
+        return self._real() + self._ahead
+
+    def advance(self, seconds):
+        self._ahead += seconds
+
+    def set(self, moment):
+        self.advance(moment - self.time())
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = Clock()
+    monkeypatch.setattr("time.time", clock.time)
+    monkeypatch.setattr("wakeful.execution.clock.GLANCE_SECONDS", 0.005)
+    return clock

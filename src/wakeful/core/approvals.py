@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from wakeful.errors import AlreadyDecided
+from wakeful.errors import AlreadyDecided, InvalidInput
 from wakeful.schema.approvals import Approval, ApprovalState, Decision
 from wakeful.schema.events import ApprovalDecided, ApprovalRequested
 from wakeful.schema.records import Progress, Session
@@ -19,13 +19,17 @@ async def ask(tx: Transaction, session: Session, run: Progress, question: Approv
         approval = unspent
     else:
         approval = question
-        await tx.insert(approval)
-        preview = approval.subject[:PREVIEW_CHARS]
-        tx.append(session, ApprovalRequested(approval_id=approval.id, tool=approval.tool, preview=preview))
+        await file(tx, session, approval)
     run.asking[question.call_id] = approval.id
     if approval.state == "pending" and approval.expires_at is not None and approval.expires_at <= tx.now:
-        await _settle(tx, session, approval, "expired")
+        await settle(tx, session, approval, "expired")
     return approval
+
+
+async def file(tx: Transaction, session: Session, item: Approval) -> None:
+    await tx.insert(item)
+    preview = item.subject[:PREVIEW_CHARS]
+    tx.append(session, ApprovalRequested(approval_id=item.id, tool=item.tool, preview=preview, kind=item.kind))
 
 
 async def _given_back(tx: Transaction, run: Progress, question: Approval) -> Approval | None:
@@ -41,7 +45,7 @@ async def stop_asking(tx: Transaction, session: Session, run: Progress, call_id:
     approval = await tx.approval(run.asking.pop(call_id))
     approval.used = True
     if approval.state == "pending":
-        await _settle(tx, session, approval, "cancelled")
+        await settle(tx, session, approval, "cancelled")
     else:
         await tx.update(approval)
 
@@ -53,23 +57,30 @@ async def give_back(tx: Transaction, approval_id: str) -> None:
     await tx.update(approval)
 
 
-async def decide(tx: Transaction, id: str, decision: Decision, reason: str | None, rules: Sequence[str]) -> Approval:
+async def lock_pending(tx: Transaction, id: str) -> tuple[Session, Approval]:
     session = await tx.lock((await tx.approval(id)).session_id)
     approval = await tx.approval(id)
     if approval.state != "pending":
-        raise AlreadyDecided(f"The approval {id} is no longer pending: it was {approval.state}.")
+        raise AlreadyDecided(f"The {approval.kind} {id} is no longer pending: it was {approval.state}.")
+    return session, approval
+
+
+async def decide(tx: Transaction, id: str, decision: Decision, reason: str | None, rules: Sequence[str]) -> Approval:
+    session, approval = await lock_pending(tx, id)
+    if approval.kind == "question":
+        raise InvalidInput(f"{id} is a question, which can't be allowed. Answer it, or deny it.", "decision")
     approval.reason = reason
-    await _settle(tx, session, approval, "denied" if decision == "deny" else "allowed")
+    await settle(tx, session, approval, "denied" if decision == "deny" else "allowed")
     if decision == "always":
         await tx.add_grants(rules or approval.rules)
         granted = set(await tx.grants())
         for other in await tx.pending_approvals():
             if other.rules and granted.issuperset(other.rules):
-                await _settle(tx, await tx.lock(other.session_id), other, "allowed")
+                await settle(tx, await tx.lock(other.session_id), other, "allowed")
     return approval
 
 
-async def _settle(tx: Transaction, session: Session, approval: Approval, state: ApprovalState) -> None:
+async def settle(tx: Transaction, session: Session, approval: Approval, state: ApprovalState) -> None:
     approval.state, approval.decided_at = state, tx.now
     await tx.update(approval)
     tx.append(session, ApprovalDecided(approval_id=approval.id, state=state))

@@ -36,22 +36,25 @@ def for_day(now: float) -> Budget:
 
 async def for_request(tx: Transaction, session: Session, override: BudgetOverride | None) -> str:
     """B2: the budget of an outside request."""
-    named = msgspec.to_builtins(override) if override else {}
-    if not named and (shared := await _of_open_work(tx, session)):
+    if override in (None, BudgetOverride()) and (shared := await _of_open_work(tx, session)):
         return shared
+    return await open_for_trace(tx, new_id("bud"), session, override)
+
+
+async def open_for_trace(tx: Transaction, id: str, session: Session, override: BudgetOverride | None) -> str:
+    named = msgspec.to_builtins(override) if override else {}
     limits = BudgetOverride(**{**msgspec.structs.asdict(tx.settings.budget), **named})
-    budget = Budget(new_id("bud"), "trace", limits, session.depth)
-    await tx.insert(budget)
-    return budget.id
+    await tx.insert(Budget(id, "trace", limits, session.depth))
+    return id
 
 
 async def _of_open_work(tx: Transaction, session: Session) -> str | None:
-    if session.run:
-        return session.run.budget_id
+    if run := session.active_run:
+        return run.budget_id
     if request := await tx.oldest_open_request(session.id):
         return request.budget_id
     if awaited := await tx.awaited(session.id):
-        return (await tx.request(awaited)).budget_id
+        return (await tx.mail(awaited)).budget_id
     return None
 
 

@@ -30,10 +30,14 @@ async def post(
     followup: bool = False,
     full_steps: bool = False,
     output_schema: str | None = None,
+    owed: bool = False,
 ) -> None:
-    """The one way into a mailbox. It wakes the recipient, so that no caller can forget to."""
+    """The one way into a mailbox. It wakes the recipient, so that no caller can forget to.
+
+    No limit refuses a reply, or a notice that the recipient is `owed`.
+    """
     mail.followup = followup or output_schema is not None  # R6: read mid-run, it might never get a final text
-    if mail.kind != "reply":
+    if mail.kind != "reply" and not owed:
         await _admit(tx, recipient, mail)
     if recipient.closed:
         mail.state = "undeliverable"
@@ -116,8 +120,10 @@ async def read(tx: Transaction, session: Session, run: Progress, *, new_run: boo
 
     # Quiet mail is left over from stopped work, whose hops and spent budget must not count against new work.
     live = [mail for mail in reading.mail if not mail.quiet]
-    run.hops = max([run.hops, *(mail.hops for mail in live)])
     origin = reading.first_served or (live[0] if new_run and live else None)
+    if session.mode == "daemon":  # a tick is a trace of its own, whatever it finds waiting
+        live, origin = [mail for mail in live if mail.trace_id == run.trace_id], None
+    run.hops = max([run.hops, *(mail.hops for mail in live)])
     if origin and origin.trace_id != run.trace_id:
         await tx.move_run(run, origin.trace_id, origin.budget_id)
 

@@ -129,6 +129,12 @@ def after_run(
     return replies, silent
 
 
+def all_can_be_held(requests: Sequence[Request], waits: Sequence[Wait]) -> bool:
+    """Whether the run could end now with no text to settle a request."""
+    outstanding = {owner for wait in waits for owner in wait.owners}
+    return not any(r.owed_mid_run or (r.served and r.id not in outstanding) for r in requests)
+
+
 def schemas_due(requests: Sequence[Request], waits: Sequence[Wait]) -> list[Request]:
     """R6: the requests with a schema that would get their final reply if the run ended now."""
     return [r for r in requests if r.output_schema and r.served and not any(r.id in wait.owners for wait in waits)]

@@ -49,12 +49,13 @@ async def sessions(
 async def tree(db: Queries, id: str) -> views.Tree:
     await db.session(id)
     found = sorted(await db.sessions(await db.tree_ids(id)), key=lambda session: session.depth)
-    return views.Tree(await describe(db, found), _spend(*found))
+    return views.Tree(await describe(db, found), spend(*found))
 
 
 async def describe(db: Queries, found: Sequence[Session]) -> list[views.SessionInfo]:
-    awaiting = await db.ids_awaiting([session.id for session in found if not session.run])
-    asking = Counter(await db.ids_asking() if any(session.run and session.run.asking for session in found) else ())
+    awaiting = await db.ids_awaiting([session.id for session in found if not session.active_run])
+    any_asks = any(session.question_id or (session.run and session.run.asking) for session in found)
+    asking = Counter(await db.ids_asking() if any_asks else ())
     return [
         views.SessionInfo(
             id=session.id,
@@ -66,7 +67,7 @@ async def describe(db: Queries, found: Sequence[Session]) -> list[views.SessionI
             cwd=session.cwd,
             branch=session.worktree.branch if session.worktree else None,
             approvals=asking[session.id],
-            spend=_spend(session),
+            spend=spend(session),
             created_at=session.created_at,
         )
         for session in found
@@ -76,12 +77,12 @@ async def describe(db: Queries, found: Sequence[Session]) -> list[views.SessionI
 def _status(session: Session, awaiting: bool) -> views.SessionStatus:
     if session.closed:
         return "closed"
-    if session.run:
-        return "paused" if session.run.paused else "running"
+    if run := session.active_run:
+        return "paused" if run.paused else "running"
     return "waiting" if awaiting else "idle"
 
 
-def _spend(*accounts: Session | Run | Progress | views.Spend) -> views.Spend:
+def spend(*accounts: Session | Run | Progress | views.Spend) -> views.Spend:
     return views.Spend(
         sum(account.tokens for account in accounts),
         sum((account.cost_usd for account in accounts), 0.0),
@@ -124,10 +125,10 @@ async def mail(db: Queries, session_id: str, after: int, limit: int) -> views.Pa
 
 async def trace_mail(db: Queries, trace_id: str, after: str) -> views.Page[views.Receipt]:
     found, more = await db.trace_mail_page(trace_id, after, 500)
-    return views.Page(await _receipts(db, [*map(_abridged, found)]), found[-1].id if more else None)
+    return views.Page(await _receipts(db, [*map(abridged, found)]), found[-1].id if more else None)
 
 
-def _abridged(mail: Mail) -> Mail:
+def abridged(mail: Mail) -> Mail:
     return replace(mail, text=mail.text[:TRACE_TEXT_CHARS] + "…") if len(mail.text) > TRACE_TEXT_CHARS else mail
 
 
@@ -143,7 +144,7 @@ async def _receipts(db: Queries, found: Sequence[Mail]) -> list[views.Receipt]:
                 text=each.text,
                 images=each.images or [],
                 state=request.state if request else each.state,
-                note=request.note if request else _NOTES.get(each.state),
+                note=request.note if request else _NOTES.get(each.state) if each.session_id else None,
                 session_id=each.session_id,
                 from_agent=each.sender_agent,
                 from_session_id=each.sender_id,
@@ -164,8 +165,8 @@ async def trace(db: Queries, id: str, mail: list[views.Receipt]) -> views.Trace:
     """`mail` is all of the trace's, which is read apart because it can be long."""
     # A reply that answers requests of several traces is filed under one, and shown in all.
     shared = {each.reply_id for each in mail if each.reply_id} - {each.id for each in mail}
-    mail = mail + await _receipts(db, [_abridged(await db.mail(reply_id)) for reply_id in shared])
-    mail.sort(key=lambda each: each.id)
+    mail = mail + await _receipts(db, [abridged(await db.mail(reply_id)) for reply_id in shared])
+    mail.sort(key=lambda each: each.id.partition("_")[2])
     runs = await db.runs_of_trace(id)
     found = await db.sessions({run.session_id for run in runs} | {m.session_id for m in mail if m.session_id})
     live = {session.run.id: session.run for session in found if session.run}
@@ -175,14 +176,14 @@ async def trace(db: Queries, id: str, mail: list[views.Receipt]) -> views.Trace:
             session_id=run.session_id,
             outcome=run.outcome,
             steps=live.get(run.id, run).steps,
-            spend=_spend(live.get(run.id, run)),
+            spend=spend(live.get(run.id, run)),
             created_at=run.created_at,
             finished_at=run.finished_at,
         )
         for run in runs
     ]
     [budget] = await db.budgets([(await db.mail(mail[0].id)).budget_id])
-    total = _spend(*(info.spend for info in infos))
+    total = spend(*(info.spend for info in infos))
     return views.Trace(
         id=id,
         sessions=await describe(db, found),

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from copy import copy
 
 from msgspec import Struct
+from msgspec.structs import replace
 
-from wakeful.core import budget, mailbox, replies, stopping, wording
+from wakeful.core import budget, mailbox, replies, stopping, ticks, wording
 from wakeful.core.replies import Reply
 from wakeful.core.waking import wake
 from wakeful.schema.events import Image, RunPaused, RunResumed, RunStarted, Step, ToolResult
-from wakeful.schema.records import Budget, LastText, Progress, Session
+from wakeful.schema.records import Budget, LastText, Progress, Request, Session
 from wakeful.store.transaction import Transaction
 
 MAX_RESUMES = 10
@@ -46,11 +47,15 @@ async def claim(tx: Transaction, session_id: str, run_id: str) -> Claim | float 
     run.active_at = tx.now
     blocked = set()
     if run.epoch == 1:
+        if session.mode == "daemon":
+            await ticks.begin(tx, session, run)
         tx.append(session, RunStarted(run_id=run.id, trace_id=run.trace_id))
         await mailbox.read(tx, session, run, new_run=True)
     else:
         blocked = {wait.call_id for wait in await tx.blocked_waits(session_id) if wait.call_id}
-        run.resumes += not (blocked or run.asking)  # a run that is only waiting can't be what crashes us
+        run.resumes += not (
+            blocked or run.asking or _asleep_until(run) > tx.now
+        )  # a run that is only waiting can't be what crashes us
         if run.resumes >= MAX_RESUMES:
             await stopping.fail(tx, session, f"The run was resumed {MAX_RESUMES} times in a row without a step.")
             return None
@@ -58,6 +63,10 @@ async def claim(tx: Transaction, session_id: str, run_id: str) -> Claim | float 
     claimed = Claim(copy(session), copy(run), await tx.budgets(budget.of_run(session, run)), blocked)
     run.call_refused = False
     return claimed
+
+
+def _asleep_until(run: Progress) -> float:
+    return run.sleep[1] if run.sleep else 0
 
 
 async def claim_if_new(tx: Transaction, session_id: str, run_id: str) -> Claim | None:
@@ -72,7 +81,7 @@ async def record_step(tx: Transaction, session: Session, run: Progress, step: St
         call.id = f"{session.seq + 1}.{index}"
     tx.append(session, step)
     run.steps += 1
-    run.step_seq, run.resumes, run.active_at = step.seq, 0, tx.now
+    run.step_seq, run.resumes, run.active_at, run.sleep = step.seq, 0, tx.now, None
     if step.text.strip():
         session.last_text = LastText(step.seq, run.id, heard_by=[])
     if not step.tool_calls:
@@ -95,12 +104,19 @@ async def finish(tx: Transaction, session: Session, run: Progress, step: Step, j
     if not json and replies.schemas_due(requests, waits):
         run.unchecked = True
         return
-    blocked = set()
-    for request in requests if waits else []:
-        if request.served and request.sender_id:
-            sender = await tx.lock(request.sender_id)
-            blocked |= {wait.request_id for wait in await tx.waits_for(sender.id, [request.id]) if wait.call_id}
-    due, held = replies.after_run(requests, waits, blocked)
+    blocked = await _blocked_on(tx, requests) if waits else set()
+    await _complete(tx, session, run, step, replies.after_run(requests, waits, blocked), json)
+
+
+async def _complete(
+    tx: Transaction,
+    session: Session,
+    run: Progress,
+    step: Step,
+    owed: tuple[list[Reply], list[Request]],
+    json: str = "",
+) -> None:
+    due, held = owed
     await stopping.end_run(tx, session, run, "completed")
     for reply in due:
         await send_reply(tx, session, reply, step, json)
@@ -112,7 +128,26 @@ async def finish(tx: Transaction, session: Session, run: Progress, step: Step, j
 
 
 async def rest(tx: Transaction, session: Session, run: Progress, step: Step) -> bool:
-    return False
+    """After a step that asked a person: end the run with no further model call, unless it owes somebody a text."""
+    requests, waits = await tx.open_requests(session.id), await tx.waits(session.id)
+    if session.question_id is None or session.mode == "daemon" or not replies.all_can_be_held(requests, waits):
+        return False
+    told = await _blocked_on(tx, requests)
+    if session.mode == "task" and session.parent_id:  # its creator has had the question as a notice
+        told |= {request.id for request in requests if request.sender_id == session.parent_id}
+    text = wording.waiting_for_a_person(await tx.approval(session.question_id))
+    await _complete(tx, session, run, replace(step, text=text), replies.after_run(requests, waits, told))
+    return True
+
+
+async def _blocked_on(tx: Transaction, requests: list[Request]) -> set[str]:
+    """Those of the served requests that a tool call is waiting on."""
+    blocked = set()
+    for request in requests:
+        if request.served and request.sender_id:
+            sender = await tx.lock(request.sender_id)
+            blocked |= {wait.request_id for wait in await tx.waits_for(sender.id, [request.id]) if wait.call_id}
+    return blocked
 
 
 async def send_reply(tx: Transaction, session: Session, reply: Reply, step: Step, json: str = "") -> None:
@@ -169,12 +204,16 @@ async def recover(tx: Transaction, session_ids: list[str]) -> None:
         run = session.run
         if run is None or run.paused:
             continue
-        # A run that waits writes nothing, but its budget's clock shows how long its process lived.
-        [clock] = await tx.budgets([run.budget_id])
-        if tx.now - max(run.active_at, clock.clocked_at) > max_age:
+        if not session.awaits_tick and tx.now - await _interrupted_at(tx, run) > max_age:
             pause(tx, session, run, f"It was interrupted more than resume_max_age_seconds ({max_age:g}) ago.")
         else:
             await tx.dispatch(session.id, run.id)
+
+
+async def _interrupted_at(tx: Transaction, run: Progress) -> float:
+    # A run that waits writes nothing, but its budget's clock shows how long its process lived.
+    [clock] = await tx.budgets([run.budget_id])
+    return max(run.active_at, clock.clocked_at, _asleep_until(run))
 
 
 def pause(tx: Transaction, session: Session, run: Progress, reason: str) -> None:

@@ -87,6 +87,8 @@ async def from_outside(
 
 
 async def _post(tx: Transaction, recipient: Session, mail: Mail, message: Message) -> None:
+    if recipient.mode in ("subagent", "task") and recipient.job_id is None:
+        recipient.job_id = mail.id
     if message.images:
         mail.images = [image.without_data() for image in await tx.add_images(message.images)]
     await mailbox.post(
@@ -167,15 +169,18 @@ async def send(
         return
 
     await _post(tx, recipient, mail, message)
-    if recipient.mode == "subagent" and recipient.job_id is None:
-        recipient.job_id = mail.id
     requests = await tx.open_requests(sender.id)
     wait = Wait(mail.id, sender.id, recipient.id, owners=[request.id for request in requests if request.served])
-    if not message.blocking:
-        tx.append(sender, ToolResult(call_id=call_id, content=wording.answer_comes_later(wait)))
-    elif any(map(replies.ends_waits, requests)):
-        content = wording.answer_comes_later(wait, wording.MAIL_WAITING)
-        tx.append(sender, ToolResult(call_id=call_id, content=content))
+    if recipient.job_id == mail.id and recipient.mode == "task":
+        early = f"Started the task (task_id: {recipient.id})."
+    elif recipient.mode == "daemon":
+        early = "Sent. The agent is a daemon, and reads its mail at its next tick."
+    elif not message.blocking:
+        early = "Sent."
+    else:
+        early = wording.MAIL_WAITING if any(map(replies.ends_waits, requests)) else ""
+    if early:
+        tx.append(sender, ToolResult(call_id=call_id, content=wording.answer_comes_later(wait, early)))
     else:
         wait.call_id = call_id
         wait.deadline = None if message.timeout_seconds is None else tx.now + message.timeout_seconds
@@ -205,6 +210,12 @@ async def find(tx: Transaction, caller: Session, address: str) -> Session:
             f"No session has the id or name {address[:100]!r}. "
             'agent_control with action "list" shows your team, and agent_spawn starts a new agent.'
         ) from None
+
+
+async def descends_from(db: Queries, session: Session, ancestor: Session) -> bool:
+    while session.parent_id and session.parent_id != ancestor.id:
+        session = await db.session(session.parent_id)
+    return session.parent_id is not None
 
 
 async def worktree_on(db: Queries, caller: Session, branch: str) -> Worktree:

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from wakeful.core import approvals, mailbox, replies, wording
+from wakeful.core import approvals, mailbox, questions, replies, tasks, ticks, wording
 from wakeful.core.replies import Reply
 from wakeful.schema.events import (
     MailRead,
@@ -14,6 +14,7 @@ from wakeful.schema.events import (
     ToolResult,
 )
 from wakeful.schema.records import Progress, Session
+from wakeful.store.tasks import quieten_subscriptions
 from wakeful.store.transaction import Transaction
 
 
@@ -26,7 +27,9 @@ async def cancel(tx: Transaction, session_id: str, reason: str, *, tree: bool, c
     sessions = await tx.lock_tree(session_id) if tree else [await tx.lock(session_id)]
     if tree:
         # First, so that the error replies which these sessions now send each other wake none of them.
-        await tx.delete_waits([session.id for session in sessions])
+        ids = [session.id for session in sessions]
+        await tx.delete_waits(ids)
+        await quieten_subscriptions(tx, ids)
     for session in sessions:
         await _stop(tx, session, "cancelled", reason)
     for session in sessions:
@@ -35,9 +38,9 @@ async def cancel(tx: Transaction, session_id: str, reason: str, *, tree: bool, c
 
 
 async def close_if_done(tx: Transaction, session: Session) -> None:
-    """W6: a subagent closes when its one request is settled."""
+    """W6: a subagent or task closes when its one request is settled."""
     if session.job_id and not (await tx.request(session.job_id)).is_open:
-        reason = f"The subagent {session.name} ended its one job, and closed."
+        reason = f"The {session.mode} {session.name} ended its one job, and closed."
         await cancel(tx, session.id, reason, tree=True, close=True)
 
 
@@ -48,10 +51,14 @@ async def end_run(
     if run.epoch:  # it had started
         waiting = await tx.awaited(session.id) is not None
         tx.append(session, RunFinished(run_id=run.id, outcome=outcome, reason=reason, waiting=waiting))
+    if session.mode == "daemon":
+        await ticks.after(tx, session, run, cancelled=outcome == "cancelled")
 
 
 async def _stop(tx: Transaction, session: Session, state: Literal["failed", "cancelled"], reason: str) -> None:
-    run, requests = session.run, await tx.all_open_requests(session.id)
+    run, requests = session.active_run, await tx.all_open_requests(session.id)
+    if session.question_id:
+        await questions.withdraw(tx, session, session.question_id)
     if session.unread:
         await tx.quieten_unread_mail(session.id)
     if not run and not requests:
@@ -103,3 +110,7 @@ async def _close(tx: Transaction, session: Session) -> None:
     await tx.bounce_unread_mail(session.id)
     await tx.delete_waits([session.id])
     tx.append(session, SessionClosed())
+    if session.mode == "task":
+        await tasks.announce(tx, session)
+    elif session.mode == "daemon":
+        await ticks.after_close(tx, session)

@@ -1,4 +1,4 @@
-"""When mail starts a run (rules W1 to W4)."""
+"""When mail starts a run (rules W1 to W6)."""
 
 from collections.abc import Iterable
 
@@ -13,6 +13,8 @@ async def wake(tx: Transaction, session: Session, unread: Iterable[Mail]) -> Non
 
     Called when mail is posted and when a run ends, under the session's lock, so mail can't slip between the two.
     """
+    if session.mode == "daemon":  # W6
+        return
     for mail in unread:
         if session.run and (session.run.epoch or session.run.not_before <= tx.now):
             return
@@ -32,7 +34,7 @@ async def _delay(tx: Transaction, session: Session, mail: Mail) -> float | None:
     if mail.followup and mail.sender_id is None:
         oldest = await tx.oldest_open_request(session.id, outside=True)
         return 0 if oldest and replies.may_start(await tx.request(mail.id), oldest.id) else None
-    if mail.kind != "reply" or not await tx.awaited(session.id, besides=mail.answers):
+    if mail.kind != "reply" or mail.answers_a_question or not await tx.awaited(session.id, besides=mail.answers):
         return 0
     can_wait_for_all = session.wake_on == "all" and mail.reply_kind in ("final", "interim")
     if can_wait_for_all and not await _frees_a_held_request(tx, session, mail):

@@ -5,13 +5,15 @@ from collections.abc import Iterable
 
 import msgspec
 
+from wakeful.schema.approvals import Approval
 from wakeful.schema.events import Step
-from wakeful.schema.records import Mail, Request, Wait
+from wakeful.schema.records import Mail, Request, Session, Wait
 from wakeful.schema.worktree import Worktree
 
 NO_RESPONSE = "(no response)"
 SAME_ANSWER = "The same reply answers this call and an earlier one of this step: see that call's result."
 MAIL_WAITING = "Sent, but the wait is over, because a message for you has arrived."
+ASKED = "Asked. The answer will come as a message, and it wakes you if you have ended your turn."
 OUTCOME_UNKNOWN = (
     "The runtime was interrupted before this call's result was stored, so its outcome is unknown: it may or may not "
     "have taken effect. Check before you repeat it."
@@ -58,6 +60,8 @@ def present(mail: Mail, request: Request | None = None) -> str:
         return f"{text}\n{reminder(f'Your final answer to this request {_must_fit(request)}')}"
     if request and request.owed_mid_run:
         return f"{text}\n{reminder(_ANSWER_NOW)}"
+    if mail.answers_a_question:
+        return f"{text}\n{reminder('This is the reply to your question.')}"
     if mail.reply_kind in _REPLY_REMINDERS:
         return f"{text}\n{reminder(_REPLY_REMINDERS[mail.reply_kind])}"
     return text
@@ -82,6 +86,29 @@ def answer_comes_later(wait: Wait, why: str = "Sent.") -> str:
         f"{why} The answer will come as a message (session: {wait.helper_id}, request: {wait.request_id}). "
         "Go on with other work, or end your turn: the answer wakes you."
     )
+
+
+def waiting_for_a_person(question: Approval) -> str:
+    return f"I am waiting for a person's answer to this question ({question.id}):\n{question.subject}"
+
+
+def no_answer(reason: str | None) -> str:
+    return f"No answer will come, so use your own judgment. {reason or ''}".rstrip()
+
+
+def input_needed(task: Session, question: str) -> str:
+    return (
+        f"The task needs input. If you know the answer, give it with task_respond (task_id: {task.id}). "
+        f"If not, leave it: a person has been asked too.\n\n{question}"
+    )
+
+
+def task_ended(task: Session, state: str, result: str) -> str:
+    return f"The task {task.id}, to which you subscribed, has ended: {state}.\n\n{result}"
+
+
+def tick(message: str, time: str) -> str:
+    return f"{message}\n{reminder(f'This is your scheduled run of {time}. End your turn when it is done.')}"
 
 
 def work_cancelled(reason: str) -> str:

@@ -4,11 +4,11 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
 from wakeful.core import run as runs
 from wakeful.errors import Unavailable
+from wakeful.execution.clock import wait_until
 from wakeful.schema.events import ApprovalDecided, Event, MailQueued, RunFinished
 from wakeful.schema.records import Progress, Session
 from wakeful.store.store import Store
@@ -64,7 +64,7 @@ class Lease:
             return False
         while not isinstance(outcome, runs.Claim):
             if outcome is not None:
-                await self._wait(outcome)  # the wake window, which later mail may shorten
+                await wait_until(self._changed, outcome)  # a wake window or a tick's time, which may yet change
             self._changed.clear()
             if (outcome := await self.write(runs.claim, self.session_id, self.run_id)) is None:
                 return False
@@ -81,13 +81,8 @@ class Lease:
             if deadline is not None and time.time() >= deadline:
                 return False
             self._changed.clear()
-            await self._wait(deadline)
+            await wait_until(self._changed, deadline)
         return True
-
-    async def _wait(self, deadline: float | None) -> None:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(None if deadline is None else max(deadline - time.time(), 0.001)):
-                await self._changed.wait()
 
     async def write(
         self, work: Callable[Concatenate[Transaction, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs

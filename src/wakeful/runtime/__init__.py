@@ -7,13 +7,14 @@ from contextlib import AsyncExitStack, aclosing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from wakeful.core import approvals, reports, stopping
+from wakeful.core import approvals, questions, reports, stopping
 from wakeful.core import run as runs
 from wakeful.errors import InvalidInput, NotFound, Unavailable
 from wakeful.execution.dispatcher import LocalDispatcher
 from wakeful.execution.executor import Executor
 from wakeful.execution.recovery import Recovery
 from wakeful.execution.roster import Roster
+from wakeful.execution.timetable import Timetable
 from wakeful.execution.webhooks import notifying
 from wakeful.project import state
 from wakeful.project.project import Project
@@ -21,7 +22,7 @@ from wakeful.providers.models import Models
 from wakeful.runtime import requests
 from wakeful.runtime.parts import Parts
 from wakeful.schema.approvals import Approval, Decision
-from wakeful.schema.arguments import ApprovalFilter, CallOptions, Ruling, last_id, parse_chat, position
+from wakeful.schema.arguments import Answer, ApprovalFilter, CallOptions, Ruling, last_id, parse_chat, position
 from wakeful.schema.config import Agent, BudgetOverride, Provider, Settings
 from wakeful.schema.events import Event
 from wakeful.schema.images import ImageSource
@@ -59,7 +60,8 @@ class Runtime:
         model: In place of the settings' default model.
         workspace: Where file tools work. Default: the project, else the current folder.
         state_dir: Where the database lives. Default: `WAKEFUL_STATE_DIR`, else a folder for this workspace.
-        resume: If false, interrupted runs are left alone until a request or `resume` addresses their tree.
+        resume: If false, no daemon ticks, and interrupted runs are left alone until a request or `resume` addresses
+            their tree.
     """
 
     def __init__(
@@ -82,6 +84,7 @@ class Runtime:
         )
         self._own_agents = [agent.name for agent in agents]
         self._resume = resume
+        self._has_files = folder is not None
         self._open: Parts | None = None
 
     async def __aenter__(self) -> Self:
@@ -111,7 +114,10 @@ class Runtime:
             stack.callback(executor.suspend)
             stack.callback(dispatcher.stop_serving)
             stack.callback(self.begin_shutdown)
-            self._open = Parts(store, roster, Recovery())
+            timetable = Timetable(roster, ticks=self._resume)
+            self._open = Parts(store, roster, Recovery(), timetable)
+            if self._resume:  # first, so that a daemon whose definition is gone doesn't tick once more
+                await stack.enter_async_context(timetable.kept(watch=self._has_files))
             await self._open.recovery.start(store, resume=self._resume)
             self._resources = stack.pop_all()
         return self
@@ -229,7 +235,7 @@ class Runtime:
         limit: int = 100,
         cursor: str | None = None,
     ) -> Page[Approval]:
-        """The calls that wait for a person, oldest first. With `session_id`, those of its tree."""
+        """The calls and questions that wait for a person, oldest first. With `session_id`, those of its tree."""
         parse({"state": state}, ApprovalFilter)
         after = last_id(cursor, limit, "apr_")
         return await self._store.read(reports.approvals, after, limit, state == "pending", session_id)
@@ -244,9 +250,17 @@ class Runtime:
         ruling = parse({"decision": decision, "reason": reason, "rules": rules}, Ruling)
         if ruling.rules and decision != "always":
             raise InvalidInput("`rules` goes only with the decision `always`.", "rules")
+        approval = await self.approval(approval_id)
+        if approval.kind == "question" and decision == "deny":
+            return await self._store.write(questions.dismiss, approval_id, reason)
         for rule in ruling.rules or ():
-            check_rule(rule, [*BUILT_IN, (await self.approval(approval_id)).tool])
+            check_rule(rule, [*BUILT_IN, approval.tool])
         return await self._store.write(approvals.decide, approval_id, decision, reason, ruling.rules or ())
+
+    async def answer(self, approval_id: str, message: str) -> Approval:
+        """Answer a question. To dismiss it instead, deny it."""
+        parse({"message": message}, Answer)
+        return await self._store.write(questions.answer, approval_id, message)
 
     async def grants(self) -> list[str]:
         """The rules that a person has allowed for always."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from wakeful.errors import Unavailable
 from wakeful.execution.recovery import Recovery
 from wakeful.execution.roster import Roster
+from wakeful.execution.timetable import Timetable
 from wakeful.store.store import Store
 
 
@@ -14,6 +15,7 @@ class Parts:
     store: Store
     roster: Roster
     recovery: Recovery
+    timetable: Timetable
     accepting: bool = True
     at_shutdown: set[Callable[[], None]] = field(default_factory=set)
     """What ends the waits and event streams."""

@@ -8,7 +8,7 @@ from wakeful.errors import InvalidInput
 from wakeful.schema.approvals import Decision
 from wakeful.schema.config import BudgetOverride
 from wakeful.schema.parse import parse
-from wakeful.schema.views import Wait
+from wakeful.schema.views import TaskState, Wait
 
 
 class Chat(Struct):
@@ -39,6 +39,14 @@ class CallOptions(Struct):
 
 class ApprovalFilter(Struct):
     state: Literal["pending", "all"]
+
+
+class TaskFilter(Struct):
+    state: TaskState | None
+
+
+class Answer(Struct):
+    message: str
 
 
 class Ruling(Struct):

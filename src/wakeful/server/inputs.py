@@ -70,6 +70,10 @@ class DecisionBody(Input):
     rules: Annotated[list[str] | None, Meta(description="With `always`: in place of the approval's own.")] = None
 
 
+class AnswerBody(Input):
+    message: str
+
+
 class RevokeBody(Input):
     rule: str
 

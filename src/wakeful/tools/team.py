@@ -150,7 +150,7 @@ async def agent_control(
 
     async def stop(tx: Transaction, caller: Session, _: Progress) -> str:
         target = await sending.find(tx, caller, session_id or "")
-        if not await _descends_from(tx, target, caller):
+        if not await sending.descends_from(tx, target, caller):
             raise ToolError(f"You can {action} only your own helpers and theirs, and {target.name} isn't one.")
         done = "Closed" if action == "close" else "Cancelled"
         await stopping.cancel(tx, target.id, f"{done} by {caller.name}.", tree=True, close=action == "close")
@@ -175,12 +175,6 @@ async def _checked(context: RunContext, schema: Any) -> str | None:
     except InvalidInput as error:
         raise ToolError(f"`output_schema` is not a usable JSON schema. {error}") from None
     return await context.workspace.checker.schema(given)
-
-
-async def _descends_from(tx: Transaction, session: Session, ancestor: Session) -> bool:
-    while session.parent_id and session.parent_id != ancestor.id:
-        session = await tx.session(session.parent_id)
-    return session.parent_id is not None
 
 
 async def _team(tx: Transaction, caller: Session) -> str:
@@ -210,6 +204,7 @@ async def _status(tx: Transaction, session: Session) -> str:
 
 def _summary(info: SessionInfo) -> str:
     name = info.instance_name or info.agent
-    status = "waiting for a person's approval" if info.approvals else info.status
+    status = "waiting for a person" if info.approvals else info.status
     branch = f", on the branch {info.branch}" if info.branch else ""
-    return f"{name} (session: {info.id}), agent {info.agent}, {status}, {info.spend.tokens:,} tokens{branch}"
+    kind = f", a {info.mode}" if info.mode in ("task", "daemon") else ""
+    return f"{name} (session: {info.id}), agent {info.agent}{kind}, {status}, {info.spend.tokens:,} tokens{branch}"

@@ -18,6 +18,7 @@ from wakeful.schema.approvals import Approval
 from wakeful.schema.views import AgentInfo, Message, Page, Receipt, Request, SessionInfo, Trace, Tree
 from wakeful.server.connection import while_connected
 from wakeful.server.inputs import (
+    AnswerBody,
     ApprovalsQuery,
     ChatBody,
     ChatHeaders,
@@ -166,7 +167,7 @@ async def close_session(runtime: Runtime, id: str, query: Reach) -> SessionInfo:
 
 @routes.add("GET", "/approvals", NotFound)
 async def list_approvals(runtime: Runtime, query: ApprovalsQuery) -> Page[Approval]:
-    """List the tool calls that wait for a person, whatever the depth of the agent that asks."""
+    """List the tool calls and questions that wait for a person, whatever the depth of the agent that asks."""
     return await runtime.approvals(
         state=query.state, session_id=query.session_id, limit=query.limit, cursor=query.cursor
     )
@@ -182,6 +183,12 @@ async def get_approval(runtime: Runtime, id: str) -> Approval:
 async def decide_approval(runtime: Runtime, id: str, body: DecisionBody) -> Approval:
     """Allow a call once or always, or deny it."""
     return await runtime.decide(id, body.decision, reason=body.reason, rules=body.rules)
+
+
+@routes.add("POST", "/approvals/{id}/answer", NotFound, AlreadyDecided)
+async def answer_question(runtime: Runtime, id: str, body: AnswerBody) -> Approval:
+    """Answer a question."""
+    return await runtime.answer(id, body.message)
 
 
 @routes.add("GET", "/grants")
