@@ -3,7 +3,8 @@ import json
 import pytest
 
 from wakeful.errors import ConfigError
-from wakeful.project.project import Project
+from wakeful.project.project import Project, for_mode
+from wakeful.schema.config import Agent
 from wakeful.tools.names import BUILT_IN
 
 
@@ -125,3 +126,63 @@ def test_a_warning_that_many_files_share_is_logged_once(tmp_path, put, caplog):
         put(f".claude/agents/a{number}.md", "---\ncolor: red\n---\n")
     assert len(Project(tmp_path).problems()) == 30
     assert ["(and so in 29 more)" in message for message in caplog.messages] == [True]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "memory: user",
+        "memory: project",
+        "daemon:\n  every: 1m\n  tools: Bash",
+        "daemon: true",
+        "task: Review: all of it",
+        "task:\n  tools: Bash\n  owner: me",
+        "context_window: [200k",
+    ],
+)
+def test_fields_for_lasting_work_are_not_read_from_a_foreign_file(load, lines):
+    agent, problems = load(f"{lines}\ntools: Grep")
+    assert agent == Agent(name="a", prompt="The prompt.", tools=["grep"])
+    assert f"`{lines.partition(':')[0]}`" in problems
+
+
+def test_a_description_may_have_a_line_about_its_task(load):
+    agent, _ = load("description: Reviews.\nTask: read the diff\n  daemon: none")
+    assert agent.description == "Reviews.\nTask: read the diff\n  daemon: none"
+
+
+@pytest.mark.parametrize(
+    ("entry", "removed"),
+    [
+        ("Task", {"agent_spawn", "task_create"}),
+        ("AskUserQuestion", {"ask_user"}),
+        ("MemoryWrite", {"memory_write"}),
+        ("TaskCreate", set()),
+    ],
+)
+def test_disallowing_tools_for_lasting_work(load, entry, removed):
+    agent, _ = load(f"disallowedTools: {entry}")
+    assert set(BUILT_IN).difference(agent.tools or BUILT_IN) == removed
+
+
+def test_disallowing_the_search_denies_it(load):
+    assert load("disallowedTools: ToolSearch")[0].permissions.deny == ("tool_search",)
+
+
+@pytest.mark.parametrize(
+    ("value", "scopes"),
+    [("project", ("project",)), ("agent, project", ("agent", "project")), ("[]", ()), ("local", ("agent", "project"))],
+)
+def test_memory_in_wakefuls_own_folder(tmp_path, put, value, scopes):
+    put(".wakeful/agents/a.md", f"---\nmemory: {value}\n---\n")
+    put(".wakeful/agents/b.md", "---\nmemory: galaxy\n---\n")
+    project = Project(tmp_path)
+    assert project.agent("a").memory == scopes
+    with pytest.raises(ConfigError, match=r"b\.md:2.*memory"):
+        project.agent("b")
+
+
+def test_a_daemons_table_changes_only_the_agents_own_fields(tmp_path, put):
+    put(".wakeful/agents/a.md", "---\ndaemon:\n  every: 1h\n  tools: Read\ntask:\n  maxTurns: 3\n---\n")
+    agent = Project(tmp_path).agent("a")
+    assert (for_mode(agent, "daemon").tools, for_mode(agent, "task").max_iterations) == (["read_file"], 3)

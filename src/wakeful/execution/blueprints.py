@@ -1,6 +1,5 @@
 """What a new session is made from."""
 
-import hashlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -39,7 +38,7 @@ async def blueprint(roster: Roster, order: Order) -> AsyncIterator[Blueprint]:
     if order.parent_model:  # the request's model stands in for the project's, all down the tree
         model = order.parent_model if agent.model == INHERIT else None if agent.model else order.model
     roster.usable_models(model, agent)
-    specs = (*(tool.spec for tool in tools.values()), *await roster.further_specs(agent))
+    specs, deferred = await roster.specs(agent, tools)
 
     places, worktree = roster.places, order.worktree
     if isolated := bool(order.isolation or agent.isolation):
@@ -52,8 +51,9 @@ async def blueprint(roster: Roster, order: Order) -> AsyncIterator[Blueprint]:
         system = roster.project.briefing(agent, names, places.workspace(worktree).root, order.cwd)
         if digest := await memory_digest(roster.store, agent, names):
             system += f"\n\n{digest}"
-        body = msgspec.json.encode(Profile(system, specs, agent.model, agent.engine, agent.max_iterations))
-        profile = hashlib.sha256(body).hexdigest()[:32], body.decode()
+        profile = roster.recent_profiles.stored(
+            Profile(system, specs, agent.model, agent.engine, agent.max_iterations, deferred)
+        )
         yield Blueprint(
             agent.name, order.mode, agent.wake_on, order.cwd, model, *profile, agent.permissions, worktree, isolated
         )

@@ -5,9 +5,10 @@ import logging
 import traceback
 from collections.abc import Callable, Collection
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wakeful.core import approvals, sending, wording
 from wakeful.core import run as runs
@@ -24,6 +25,9 @@ from wakeful.store.queries import Queries
 from wakeful.tools.base import STORED, Tool, ToolError, ToolOutput
 from wakeful.tools.context import Child, RunContext
 from wakeful.tools.names import WRITERS
+
+if TYPE_CHECKING:
+    from wakeful.execution.loader import Loader
 
 log = logging.getLogger("wakeful")
 
@@ -126,7 +130,7 @@ class Calls:
 
     async def _run(self, call: ToolCall, context: RunContext) -> str | ToolOutput:
         try:
-            tool = self._tool(call)
+            tool = await self._tool(call)
             await self._gatekeeper.check(call, context)
             if call.name in WRITERS:
                 await self._roster.places.snapshots.take(self.trace_id)
@@ -141,16 +145,22 @@ class Calls:
                 await self._lease.write(approvals.give_back, approval_id)
             raise
 
-    def _tool(self, call: ToolCall) -> Tool:
+    async def _tool(self, call: ToolCall) -> Tool:
         if call.error:
             raise ToolError(call.error)
-        tool = self._kit.tools.get(call.name)
+        tool = await self._loader.tool(call.name) if self._kit.deferred else self._kit.tools.get(call.name)
         if tool is None:
             offered = [spec.name for spec in self._transcript.tools]
             if call.name in offered:
                 raise ToolError(f"The tool {call.name} is no longer available. Go on without it.")
             raise ToolError(f"There is no tool {call.name[:100]!r}. Your tools are: {', '.join(offered) or 'none'}.")
         return tool
+
+    @cached_property
+    def _loader(self) -> "Loader":
+        from wakeful.execution.loader import Loader
+
+        return Loader(self._roster, self._lease, self._transcript, self._kit)
 
     async def _store(self, call: ToolCall, content: str | ToolOutput, *, is_error: bool) -> None:
         images = []
@@ -183,6 +193,9 @@ class Calls:
         if self.own_tools is None:  # after a restart
             raise NotBegun
         return await self.own_tools(call_id, arguments)
+
+    async def load_tools(self, call_id: str, query: str) -> None:
+        await self._loader.search(call_id, query)
 
     async def mail_before(self, deadline: float) -> bool:
         return await self._lease.wait_for(lambda: self._lease.mail_waiting, deadline)

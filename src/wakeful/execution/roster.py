@@ -3,11 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from wakeful.engines.claude import account as claude
 from wakeful.errors import ConfigError, NotFound
 from wakeful.execution.places import Places
+from wakeful.execution.profiles import RecentProfiles
 from wakeful.project.project import Project, for_mode
 from wakeful.providers.base import Model
 from wakeful.providers.catalog import default_model, resolve
@@ -20,12 +21,32 @@ from wakeful.store.store import Store
 from wakeful.tools import registry
 from wakeful.tools.base import Tool, Workspace
 from wakeful.tools.names import CLAUDE_OWN, is_mcp
+from wakeful.tools.rules import read_rule
 
 if TYPE_CHECKING:
+    from wakeful.execution.shelf import Shelf
     from wakeful.tools.mcp.servers import McpServers
 
 INHERIT = "inherit"
 CACHED_PROFILES = 512
+CACHED_SHELVES = 32
+TOOL_SEARCH = "tool_search"
+
+
+class Deferrable(NamedTuple):
+    """What an agent has beside built-in tools."""
+
+    functions: tuple[ToolSpec, ...]
+    mcp: tuple[str, ...]
+    """Entries of its `tools`."""
+
+    @classmethod
+    def of(cls, agent: Agent, own: Mapping[str, Tool]) -> "Deferrable":
+        if agent.tools is None:
+            return cls((), ("*",))
+        named = {entry for entry in agent.tools if isinstance(entry, str)}
+        functions = tuple(tool.spec for name, tool in own.items() if name not in named)
+        return cls(functions, tuple(filter(is_mcp, agent.tools)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +61,8 @@ class Kit:
     tools: Mapping[str, Tool]
     context_window: int | None
     """The agent's own, in tokens."""
+    deferred: Deferrable | None = None
+    """What `tool_search` can load, if the session has it."""
 
 
 class Roster:
@@ -52,6 +75,8 @@ class Roster:
         self._agents: Mapping[str, Agent] = {}
         self._resolve = lru_cache(CACHED_PROFILES)(self._resolve_agent)
         self._profiles: dict[str, Profile] = {}
+        self.recent_profiles = RecentProfiles()
+        self._shelves: dict[tuple[int, ...], Shelf] = {}
         self._mcp: McpServers | None = None
 
     async def close(self) -> None:
@@ -106,13 +131,41 @@ class Roster:
             (claude.endpoint_for if on_claude else resolve)(each, settings.providers)
         return models
 
-    async def further_specs(self, agent: Agent) -> list[ToolSpec]:
-        """The tools that the project gives an agent beside its own: for skills, and those of MCP servers."""
-        specs = [tool.spec for tool in self.project.extra_tools(agent)]
-        wanted = None if agent.tools is None else [name for name in agent.tools if is_mcp(name)]
-        if wanted != [] and self.project.mcp_servers:
-            specs += await self._mcp_servers().specs(wanted)
-        return specs
+    async def specs(self, agent: Agent, own: Mapping[str, Tool]) -> tuple[tuple[ToolSpec, ...], tuple[str, ...] | None]:
+        """The tools that a new session is told of, and its profile's `deferred`."""
+        deferrable = Deferrable.of(agent, own)
+        functions = {spec.name for spec in deferrable.functions}
+        specs = [tool.spec for name, tool in own.items() if name != TOOL_SEARCH or name in functions]
+        specs += [tool.spec for tool in self.project.extra_tools(agent)]
+        shelf = await self.shelf(deferrable)
+        if shelf is None:
+            return tuple(specs), None
+        if shelf.chars <= self.settings.limits.listed_tool_chars or TOOL_SEARCH in functions or self._no_search(agent):
+            return (*specs, *shelf.specs[len(functions) :]), None
+        return (*(spec for spec in specs if spec.name not in functions), shelf.search_spec), deferrable.mcp
+
+    def _no_search(self, agent: Agent) -> bool:
+        denied = (*self.settings.permissions.deny, *(agent.permissions.deny if agent.permissions else ()))
+        return any(read_rule(rule).names(TOOL_SEARCH) for rule in denied)
+
+    async def shelf(self, deferrable: Deferrable) -> "Shelf | None":
+        """Those tools as they are now, the functions first. The same object for as long as none has changed."""
+        specs = list(deferrable.functions)
+        if deferrable.mcp and self.project.mcp_servers:
+            specs += await self._mcp_servers().specs(deferrable.mcp)
+        if not specs:
+            return None
+        key = tuple(map(id, specs))  # the shelf keeps them alive
+        if key not in self._shelves:
+            from wakeful.execution.shelf import Shelf
+
+            if len(self._shelves) >= CACHED_SHELVES:
+                del self._shelves[next(iter(self._shelves))]
+            self._shelves[key] = Shelf(specs)
+        return self._shelves[key]
+
+    def mcp_tool(self, name: str) -> Tool | None:
+        return self._mcp_servers().tool(name)
 
     def _mcp_servers(self) -> "McpServers":
         if self._mcp is None:
@@ -131,19 +184,24 @@ class Roster:
     def kit(self, session: Session, profile: Profile) -> Kit:
         try:
             agent, own = self.agent(session.agent, session.mode)
+            deferred = None if profile.deferred is None else Deferrable.of(agent, own)
         except (NotFound, ConfigError):  # a slip in an editor must not end a night's work
-            own = {}
+            own, deferred = {}, None if profile.deferred is None else Deferrable((), profile.deferred)
             agent = Agent(
                 name=session.agent, model=profile.model, engine=profile.engine, max_iterations=profile.max_iterations
             )
         own = {tool.spec.name: tool for tool in self.project.extra_tools(agent)} | own
         names = {spec.name for spec in profile.tools} | {"read_output"}
+        if deferred:  # how a call runs, and is picked up after a crash, doesn't depend on its tool being loaded
+            names.update(spec.name for spec in deferred.functions)
         if agent.engine != "claude-cli":
             names -= CLAUDE_OWN.keys()
         tools = {}
         for name in names:
-            tool = self._mcp_servers().tool(name) if is_mcp(name) else own.get(name) or registry.built_in(name)
+            tool = self.mcp_tool(name) if is_mcp(name) else own.get(name) or registry.built_in(name)
             if tool:
                 tools[name] = tool
         models = self.usable_models(session.model, agent)
-        return Kit(agent.engine, models, agent.reasoning_effort, agent.max_iterations, tools, agent.context_window)
+        return Kit(
+            agent.engine, models, agent.reasoning_effort, agent.max_iterations, tools, agent.context_window, deferred
+        )

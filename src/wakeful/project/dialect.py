@@ -27,13 +27,27 @@ _CLAUDE_TOOLS = {
     "Agent": "agent_spawn",
     "SendMessage": "agent_message",
     "WebFetch": "web_fetch",
+    "AskUserQuestion": "ask_user",
+    "ToolSearch": "tool_search",
 }
 _TOOLS = {name.lower(): ours for name, ours in _CLAUDE_TOOLS.items()} | {name: name for name in BUILT_IN}
 _NO_COUNTERPART = re.compile(r"WebSearch|Todo(Read|Write)|Notebook(Read|Edit)|BashOutput|Kill(Shell|Bash)|Task[A-Z]\w+")
-_READ_ONLY = ("read_file", "glob", "grep", "read_output", "sleep", "web_fetch")
+_LOOKS_FOREIGN = re.compile(r"task_|memory_|ask_user|tool_search")
+"""Other programs have tools with names much like these, so a near miss may be no mistake."""
+_READ_ONLY = (
+    "read_file",
+    "glob",
+    "grep",
+    "read_output",
+    "sleep",
+    "web_fetch",
+    "ask_user",
+    "memory_search",
+    "tool_search",
+)
 _CHANGING = ("shell", "write_file", "edit_file")
 _MODEL_ALIAS = re.compile(r"(sonnet|opus|haiku)(\[1m\])?", re.IGNORECASE)
-_UNUSED = ("color", "skills", "mcpServers", "memory", "background", "initialPrompt", "omitClaudeMd")
+_UNUSED = ("color", "skills", "mcpServers", "background", "initialPrompt", "omitClaudeMd")
 _RESTRICTING = ("disallowedTools", "disallowed_tools", "disallowed-tools", "permissionMode", "hooks")
 _FOR_TOOLS = ("allowed-tools", "allowedTools", "allowed_tools", "Tools")
 """What authors write where they mean `tools`. Ignoring it would give the agent every tool."""
@@ -41,12 +55,17 @@ _FOR_TOOLS = ("allowed-tools", "allowedTools", "allowed_tools", "Tools")
 _RENAMED = {"maxTurns": ("max_iterations", "maxIterations"), "effort": ("reasoning_effort", "reasoningEffort")}
 _CAMEL_CASE = ("wakeOn", "maxIterations", "reasoningEffort", "fallbackModels")
 
-FIELDS = frozenset((*Agent.__struct_fields__, *_CAMEL_CASE, *_RENAMED, *_UNUSED, *_RESTRICTING))
+_OWN_ONLY = ("task", "daemon", "context_window", "contextWindow")
+"""Not read from a foreign file, where the word may mean anything, nor taken for a field in a description's prose."""
+_CLAUDE_MEMORY = ("user", "local")
+"""And `project`, which is also a scope of ours."""
+
+FIELDS = frozenset((*Agent.__struct_fields__, *_CAMEL_CASE, *_RENAMED, *_UNUSED, *_RESTRICTING)).difference(_OWN_ONLY)
 
 
 def fields_in_use(text: str) -> frozenset[str]:
     """Those of a foreign file whose values matter."""
-    return FIELDS.difference(_UNUSED, () if "PreToolUse" in text else ["hooks"]).union(_FOR_TOOLS)
+    return FIELDS.difference(_UNUSED, ["memory"], () if "PreToolUse" in text else ["hooks"]).union(_FOR_TOOLS)
 
 
 class Vocabulary(NamedTuple):
@@ -63,7 +82,8 @@ class Vocabulary(NamedTuple):
 
 def translate(fields: dict[str, Any], warn: Warn, vocabulary: Vocabulary, foreign: bool) -> dict[str, Any]:
     """Unless the file is `foreign`, whatever isn't recognised stays, for validation to refuse."""
-    for name in [name for name in fields if name in _UNUSED]:
+    unused = (*_UNUSED, "memory") if foreign or fields.get("memory") in _CLAUDE_MEMORY else _UNUSED
+    for name in [name for name in fields if name in unused]:
         del fields[name]
         warn(f"`{name}` is a Claude Code field that has no effect here", name)
     if foreign:
@@ -107,6 +127,8 @@ def _without_unknown(fields: dict[str, Any], warn: Warn) -> dict[str, Any]:
     for name, value in fields.items():
         if name in FIELDS:
             known[name] = value
+        elif name in _OWN_ONLY:
+            warn(f"`{name}` has no effect here: it is read only from files in .wakeful/agents", name)
         elif name in _FOR_TOOLS and "tools" not in fields:
             known["tools"] = value
         elif closest(name, ["tools"]) and "tools" not in fields:
@@ -138,7 +160,7 @@ class _TableReader(NamedTuple):
         table = {
             name: value
             for name, value in table.items()
-            if name not in FIELDS or not (value is None or (value == "" and name != "tools"))
+            if name not in (*FIELDS, *_OWN_ONLY) or not (value is None or (value == "" and name != "tools"))
         }
         for theirs, ours in _RENAMED.items():
             if theirs in table:
@@ -147,7 +169,7 @@ class _TableReader(NamedTuple):
                 table[ours[0]] = table.pop(theirs)
         if isinstance(table.get("model"), str):
             table["model"] = self._model(table["model"], f"{prefix}model")
-        for name in ("fallback_models", "fallbackModels"):
+        for name in ("fallback_models", "fallbackModels", "memory"):
             if isinstance(table.get(name), str):
                 table[name] = table[name].replace(",", " ").split()
         if "tools" in table:
@@ -206,6 +228,8 @@ def _disallowed(fields: dict[str, Any], vocabulary: Vocabulary, warn: Warn) -> t
                 banned.add(whole := written.removesuffix("__*"))
                 if whole.count("__") > 1:  # one tool, of a server that the agent may have whole
                     deny.append(whole)
+            elif name == SKILL or _TOOLS.get(name) == "tool_search":  # neither needs to be in the list
+                deny.append(_TOOLS.get(name, SKILL))
             elif name in _TOOLS:
                 if rules := _as_rules(_TOOLS[name], pattern.removesuffix(")").strip(), vocabulary):
                     deny += rules
@@ -213,17 +237,20 @@ def _disallowed(fields: dict[str, Any], vocabulary: Vocabulary, warn: Warn) -> t
                 banned.add(_TOOLS[name])
                 if pattern.strip("*) "):
                     warn(f"`{field}`: {shown(entry)} can't be a rule here, so it removes the whole tool", field)
-            elif name == SKILL:
-                deny.append(SKILL)
             elif name == "notebookedit":
                 banned.add("NotebookEdit")
             elif name.startswith("mcp__"):
                 banned.add("mcp")
                 warn(f"`{field}`: {shown(entry)} can't be a rule here, so it removes every MCP tool", field)
-            elif hint := _hint(entry):  # a typing mistake would leave the agent with the tool
-                raise InvalidInput(f"`{field}`: {shown(entry)} is not a tool. {hint}", field)
+            elif meant := _meant(entry):  # a typing mistake would leave the agent with the tool
+                if not _LOOKS_FOREIGN.match(_TOOLS[meant.lower()]):
+                    raise InvalidInput(f"`{field}`: {shown(entry)} is not a tool. {_hint(entry)}", field)
+                banned.add(_TOOLS[meant.lower()])
+                warn(f"`{field}`: {shown(entry)} is not a tool, and is taken to mean `{meant}`", field)
             else:
                 warn(f"`{field}`: the unknown tool {shown(entry)} removes nothing", field)
+    if "agent_spawn" in banned:
+        banned.add("task_create")
     return banned, deny
 
 
@@ -282,6 +309,9 @@ def _entries(value: Any, field: str) -> list[str]:
     return [entry.replace(" (", "(") for entry in entries]
 
 
+def _meant(entry: str) -> str | None:
+    return None if _NO_COUNTERPART.fullmatch(entry) else closest(entry, (*BUILT_IN, *_CLAUDE_TOOLS))
+
+
 def _hint(entry: str) -> str:
-    meant = None if _NO_COUNTERPART.fullmatch(entry) else closest(entry, (*BUILT_IN, *_CLAUDE_TOOLS))
-    return f"Did you mean `{meant}`?" if meant else ""
+    return f"Did you mean `{meant}`?" if (meant := _meant(entry)) else ""

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def lookup_tools(agents: Callable[[], Catalog], library: Callable[[], "Library"]) -> dict[str, Tool]:
     async def agent_search(query: str) -> str:
-        """Find agents that agent_spawn can start. Gives the best matches, with their descriptions.
+        """Find agents that you can start. Gives the best matches, with their descriptions.
 
         Args:
             query: A few words on the job, or an agent's name.

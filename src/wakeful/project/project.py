@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from wakeful.project.library import Library
 
 _USES_FILES = frozenset(("read_file", "write_file", "edit_file", "glob", "grep", "shell", *CLAUDE_OWN))
+_START_AGENTS = ("agent_spawn", "task_create")
 _NO_SERVERS: Mapping[str, McpServer] = MappingProxyType({})
 
 
@@ -178,8 +179,8 @@ class Project:
             parts.append(f"Your working directory is {root / cwd}. Relative paths start there.")
         if library:
             parts.append(library.instructions.text(root, cwd))
-        if "agent_spawn" in tools:
-            parts.append(f"Agents that agent_spawn can start:\n{self._agent_catalog().listing}")
+        if starter := next((name for name in _START_AGENTS if name in tools), None):
+            parts.append(f"Agents that {starter} can start:\n{self._agent_catalog().listing}")
         if library and library.skills and SKILL in tools:
             heading = "Skills. Before a task that one of them covers, load it with the skill tool and follow it:"
             parts.append(f"{heading}\n{library.skill_catalog.listing}")
@@ -190,7 +191,7 @@ class Project:
         own = BUILT_IN if agent.tools is None else [each for each in agent.tools if isinstance(each, str)]
         denied = agent.permissions.deny if agent.permissions else ()
         names = []
-        if "agent_spawn" in own and not self._agent_catalog().is_complete:
+        if any(name in own for name in _START_AGENTS) and not self._agent_catalog().is_complete:
             names.append(AGENT_SEARCH)
         if self._library and ("read_file" in own or "Read" in own) and SKILL not in denied:
             self._library.refresh_skills()

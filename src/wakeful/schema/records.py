@@ -19,7 +19,7 @@ class ToolSpec(Struct, frozen=True):
     parameters: dict[str, Any]
 
 
-class Profile(Struct, frozen=True):
+class Profile(Struct, frozen=True, omit_defaults=True):
     """What a session keeps of its agent for life, so that every model request starts with the one before."""
 
     system: str
@@ -28,6 +28,10 @@ class Profile(Struct, frozen=True):
     engine: EngineName
     max_iterations: int
     """This, `model` and `engine` are used only while the agent's definition is gone or broken."""
+    deferred: tuple[str, ...] | None = None
+    """Set if its MCP and user tools are deferred: the agent's entries for MCP tools, for use in the same case."""
+    loaded: int = 0
+    """How many of `tools`, at the end, `tool_search` has added."""
 
 
 class Progress(Struct, omit_defaults=True):

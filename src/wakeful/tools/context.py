@@ -44,6 +44,9 @@ class CallingRun(Protocol):
     async def in_engine(self, call_id: str, arguments: dict[str, Any]) -> ToolOutput:
         """Have the engine make a call to a tool of its own."""
 
+    async def load_tools(self, call_id: str, query: str) -> None:
+        """Load the deferred tools that match, and store the call's result."""
+
     async def mail_before(self, deadline: float) -> bool:
         """Wait for mail that the run would read."""
 

@@ -99,7 +99,8 @@ async def _has_sandbox() -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def _restricting(tool: str, texts: tuple[str, ...]) -> tuple[Rule, ...]:
-    return _about(tool, texts, _ALSO_RESTRICTED_BY.get(tool))
+    rules = _about(tool, texts, _ALSO_RESTRICTED_BY.get(tool))
+    return rules + _about("agent_spawn", texts, None) if tool == "task_create" else rules  # it starts an agent too
 
 
 def _about(tool: str, texts: Iterable[str], sibling: str | None) -> tuple[Rule, ...]:
