@@ -86,12 +86,12 @@ class Team:
 
     async def end(self, call, text):
         """End the run with a final text. Returns once all that follows from it is stored."""
-        await self._finish(call, lambda: call.say(text))
+        await self.finish(call, lambda: call.say(text))
 
     async def fail(self, call, message="The provider is broken."):
-        await self._finish(call, lambda: call.fail(message, REFUSED))
+        await self.finish(call, lambda: call.fail(message, REFUSED))
 
-    async def _finish(self, call, answer):
+    async def finish(self, call, answer):
         last = (await self.rig.log(call.session_id))[-1]
         answer()
         await self.rig.event(call.session_id, "run.finished", after=last.seq)

@@ -101,6 +101,16 @@ class Server:
     async def final(self, request):
         return msgspec.convert(await self.api("GET", f"/requests/{request.request_id}?wait=final"), Request)
 
+    async def event(self, session_id, type):
+        """Wait until the session's log has such an event."""
+        async with (
+            asyncio.timeout(PATIENCE_SECONDS),
+            self._http.get(f"{self._url}/sessions/{session_id}/events") as sse,
+        ):
+            async for line in sse.content:
+                if line.startswith(b"data:") and msgspec.json.decode(line[5:])["type"] == type:
+                    return
+
     async def history(self):
         """Of a server that has ended."""
         async with Runtime(workspace=self.workspace, state_dir=self.state_dir, resume=False) as runtime:

@@ -79,6 +79,8 @@ def _successes(route: Route, schemas: _Schemas) -> Json:
     if returns is sse.EventStream:
         description = "Server-sent events. Each one's data is the JSON of an `Event` (see the schemas)."
         return {"200": _response(description, sse.MEDIA_TYPE, {"type": "string"})}
+    if get_origin(returns) is Accepted:
+        return {"202": _response("Accepted", "application/json", schemas.of(get_args(returns)[0]))}
     if any(get_origin(option) is Accepted for option in get_args(returns)):
         schema = schemas.of(get_args(returns)[0])
         return {
