@@ -3,6 +3,7 @@ import json
 import os
 import pty
 import re
+import signal
 import sys
 import termios
 from asyncio.subprocess import DEVNULL, PIPE
@@ -11,6 +12,7 @@ from contextlib import suppress
 import aiohttp
 import pytest
 
+from wakeful.cli.discovery import lasting_pids
 from wakeful.testing import ScriptedModel
 
 TOKEN = "a-token-for-the-cli-tests-0123456789"
@@ -92,6 +94,17 @@ class Shell:
         await server.says("  token")
         return server
 
+    async def json(self, *arguments):
+        return json.loads((await self.finish(*arguments, "--json")).stdout)
+
+    async def kill_servers(self):
+        """Also those in the background, which are no children of ours."""
+        async with asyncio.timeout(SECONDS):
+            while pids := lasting_pids(self.state):
+                with suppress(ProcessLookupError):
+                    os.kill(pids[0], signal.SIGKILL)
+                await asyncio.sleep(0.01)
+
     async def api(self, method, path, token=TOKEN):
         url = json.loads((self.state / "server.json").read_text())["url"]
         async with aiohttp.request(method, url + path, headers={"Authorization": f"Bearer {token}"}) as response:
@@ -152,6 +165,7 @@ async def shell(tmp_path):
     for command in shell.commands:
         if command.process.returncode is None:
             command.process.kill()
+    await shell.kill_servers()
     for command in shell.commands:
         await command.exit_status()
 

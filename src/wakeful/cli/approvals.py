@@ -1,14 +1,14 @@
 """`wakeful approvals` and its options. The work is in inbox.py, which is imported only when one is called."""
 
-from collections.abc import Coroutine
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
-app = typer.Typer(help="List the tool calls that wait for you, and answer them.")
+from wakeful.cli.options import AsJson, perform, require_utf8
+
+app = typer.Typer(help="List the tool calls and questions that wait for you, and answer them.")
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="An approval's id, or the start of it.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print a JSON list.")]
 
 
 @app.callback(invoke_without_command=True)
@@ -19,10 +19,10 @@ def _default(context: typer.Context, as_json: AsJson = False) -> None:
 
 @app.command("list")
 def list_pending(as_json: AsJson = False) -> None:
-    """List the calls that wait. This is the default."""
+    """List the calls and questions that wait. This is the default."""
     from wakeful.cli import inbox
 
-    _run(inbox.list_pending(as_json))
+    perform(inbox.list_pending(as_json))
 
 
 @app.command()
@@ -33,7 +33,7 @@ def allow(
     """Let a call run."""
     from wakeful.cli import inbox
 
-    _run(inbox.answer(id, "always" if always else "allow"))
+    perform(inbox.decide(id, "always" if always else "allow"))
 
 
 @app.command()
@@ -41,10 +41,19 @@ def deny(
     id: Id,
     reason: Annotated[str | None, typer.Option("--reason", metavar="TEXT", help="The agent is told this.")] = None,
 ) -> None:
-    """Refuse a call."""
+    """Refuse a call, or dismiss a question."""
     from wakeful.cli import inbox
 
-    _run(inbox.answer(id, "deny", reason))
+    perform(inbox.decide(id, "deny", reason))
+
+
+@app.command()
+def answer(id: Id, text: Annotated[str, typer.Argument(metavar="TEXT", help="Your answer.")]) -> None:
+    """Answer a question."""
+    from wakeful.cli import inbox
+
+    require_utf8({"TEXT": text})
+    perform(inbox.answer(id, text))
 
 
 @app.command()
@@ -52,7 +61,7 @@ def grants(as_json: AsJson = False) -> None:
     """List the rules that you have allowed for always."""
     from wakeful.cli import inbox
 
-    _run(inbox.list_grants(as_json))
+    perform(inbox.list_grants(as_json))
 
 
 @app.command()
@@ -60,10 +69,4 @@ def revoke(rule: Annotated[str, typer.Argument(metavar="RULE", help="As `grants`
     """Take back a rule that you allowed for always."""
     from wakeful.cli import inbox
 
-    _run(inbox.revoke(rule))
-
-
-def _run(work: Coroutine[Any, Any, None]) -> None:
-    from wakeful.cli.process import run_loop
-
-    run_loop(work)
+    perform(inbox.revoke(rule))

@@ -1,4 +1,4 @@
-"""What `wakeful run` does about a call that waits for approval: asks, says how to answer, or denies."""
+"""What `wakeful run` does about a call or a question that waits: asks, says how to answer, or denies."""
 
 import asyncio
 import json
@@ -7,12 +7,12 @@ import select
 import sys
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from wakeful.cli.display import Display
 from wakeful.cli.keyboard import STDIN, can_ask
 from wakeful.cli.process import end
-from wakeful.cli.text import count, one_line, spelled_out
+from wakeful.cli.text import count, one_line, quoted, spelled_out
 from wakeful.errors import AlreadyDecided
 from wakeful.schema.approvals import Approval, Decision
 from wakeful.tools.rules import ASKS_FIRST
@@ -20,10 +20,12 @@ from wakeful.tools.rules import ASKS_FIRST
 if TYPE_CHECKING:
     from wakeful.cli.job import Backend
 
+T = TypeVar("T")
 Wait = Callable[[], Coroutine[Any, Any, None]]
 
 POLL_SECONDS = 0.05
 LONG_RULE = 300
+NOBODY_TO_ANSWER = "This run has no terminal to ask on, and was started without --wait-for-approvals."
 _WORDS: dict[str, Decision] = {
     **dict.fromkeys(("y", "yes"), "allow"),
     **dict.fromkeys(("a", "always"), "always"),
@@ -33,6 +35,8 @@ _WORDS: dict[str, Decision] = {
 
 def describe(approval: Approval) -> str:
     """The whole subject, behind a margin, so that none of its lines can pass for ours."""
+    if approval.kind == "question":
+        return f"{spelled_out(approval.agent)} asks:\n{quoted(approval.subject)}"
     lines = [f"  | {spelled_out(line)}" for line in approval.subject.split("\n")]
     if len(lines) > 10 or len(approval.subject) > 800:  # Its start may have scrolled away.
         lines.append(f"  ({count(len(lines), 'line')}, {count(len(approval.subject), 'character')})")
@@ -42,17 +46,31 @@ def describe(approval: Approval) -> str:
 
 async def attend_to(approval: Approval, backend: "Backend", display: Display, decided: Wait, *, wait: bool) -> None:
     """`decided` returns once it has been decided, wherever that happens."""
+    is_question = approval.kind == "question"
     with suppress(AlreadyDecided):
         if can_ask() and sys.platform != "win32":
-            if answer := await _ask_until(decided, approval, display):
-                await backend.decide(approval.id, answer[0], reason=answer[1])
+            await (_get_answer if is_question else _get_decision)(approval, backend, display, decided)
         elif wait or can_ask():
-            how = f"wakeful approvals allow {approval.id}   (or: deny {approval.id} --reason TEXT)"
-            display.warn(f"{describe(approval)}\nWaiting for: {how}")
+            how = f"answer {approval.id} TEXT" if is_question else f"allow {approval.id}"
+            instead = f"(or: deny {approval.id} --reason TEXT)"
+            display.warn(f"{describe(approval)}\nWaiting for: wakeful approvals {how}   {instead}")
         else:
-            reason = _nobody_to_ask(approval)
+            reason = NOBODY_TO_ANSWER if is_question else _nobody_to_ask(approval)
             await backend.decide(approval.id, "deny", reason=reason)
-            display.warn(f"{describe(approval)}\nDenied. {spelled_out(reason)}")
+            display.warn(f"{describe(approval)}\n{'Dismissed' if is_question else 'Denied'}. {spelled_out(reason)}")
+
+
+async def _get_decision(approval: Approval, backend: "Backend", display: Display, decided: Wait) -> None:
+    if ruling := await _ask_until(decided, _ask(approval, display), display):
+        await backend.decide(approval.id, ruling[0], reason=ruling[1])
+
+
+async def _get_answer(question: Approval, backend: "Backend", display: Display, decided: Wait) -> None:
+    answer = await _ask_until(decided, _ask_freely(question, display), display)
+    if answer:
+        await backend.answer(question.id, answer)
+    elif answer is not None:
+        await backend.decide(question.id, "deny")
 
 
 def _nobody_to_ask(approval: Approval) -> str:
@@ -67,9 +85,9 @@ def _nobody_to_ask(approval: Approval) -> str:
     )
 
 
-async def _ask_until(decided: Wait, approval: Approval, display: Display) -> tuple[Decision, str | None] | None:
+async def _ask_until(decided: Wait, ask: Coroutine[Any, Any, T], display: Display) -> T | None:
     with display.held():
-        asking, waiting = asyncio.create_task(_ask(approval, display)), asyncio.create_task(decided())
+        asking, waiting = asyncio.create_task(ask), asyncio.create_task(decided())
         try:
             await asyncio.wait([asking, waiting], return_when=asyncio.FIRST_COMPLETED)
         finally:
@@ -95,6 +113,16 @@ async def _ask(approval: Approval, display: Display) -> tuple[Decision, str | No
         decision = _WORDS.get(word.lower().rstrip(",:"))
         if decision == "deny" or (decision and not reason):  # "a bad idea" is no `always`
             return decision, reason.strip() or None
+
+
+async def _ask_freely(question: Approval, display: Display) -> str:
+    _drop_typed()
+    display.prompt(f"\n{describe(question)}\nAnswer (an empty line dismisses): ")
+    line = await _read_line()
+    if not line.endswith("\n"):
+        display.prompt("\n")
+    _drop_typed()  # or the rest of a paste would go to the shell
+    return line.strip()
 
 
 async def _read_line() -> str:

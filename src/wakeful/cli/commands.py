@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from wakeful import __version__
-from wakeful.cli import approvals, memory, trust, undo, upkeep, worktrees
+from wakeful.cli import approvals, daemons, memory, tasks, trust, undo, upkeep, worktrees
+from wakeful.cli.options import Agent, MaxCost, MaxTokens, Model, budget_of, perform, require_utf8
 from wakeful.errors import InvalidInput
 
 app = typer.Typer(
@@ -63,20 +64,12 @@ def init() -> None:
 
 @app.command()
 def run(
-    agent: Annotated[
-        str, typer.Argument(metavar="AGENT", help="One of the project's, or assistant, coder or reviewer.")
-    ],
+    agent: Agent,
     message: Annotated[str, typer.Argument(metavar="MESSAGE", help="What to do.")],
-    model: Annotated[
-        str | None, typer.Option("--model", metavar="PROVIDER:MODEL", help="In place of the agent's model.")
-    ] = None,
+    model: Model = None,
     session: Annotated[str | None, typer.Option("--session", metavar="ID", help="Continue this session.")] = None,
-    max_tokens: Annotated[
-        int | None, typer.Option("--max-tokens", min=0, metavar="N", help="Stop the team after this many tokens.")
-    ] = None,
-    max_cost: Annotated[
-        float | None, typer.Option("--max-cost", min=0, metavar="USD", help="Stop the team after this many dollars.")
-    ] = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
     image: Annotated[
         list[Path] | None, typer.Option("--image", metavar="FILE", help="Send an image too. Can be repeated.")
     ] = None,
@@ -84,7 +77,7 @@ def run(
         Path | None, typer.Option("--schema", metavar="FILE", help="A JSON schema that the answer must fit.")
     ] = None,
     wait_for_approvals: Annotated[
-        bool, typer.Option("--wait-for-approvals", help="With no terminal, wait for an answer instead of denying.")
+        bool, typer.Option("--wait-for-approvals", help="With no terminal, wait for answers from elsewhere.")
     ] = False,
 ) -> None:
     """Give an agent a job, and watch until it is done.
@@ -96,22 +89,13 @@ def run(
     from wakeful.cli.run import run
     from wakeful.schema.images import Image
 
-    _require_utf8({"AGENT": agent, "MESSAGE": message, "--model": model, "--session": session})
-    limits = {"max_tokens": max_tokens, "max_cost_usd": max_cost}
-    budget = {name: limit for name, limit in limits.items() if limit is not None}
+    require_utf8({"AGENT": agent, "MESSAGE": message, "--model": model, "--session": session})
+    budget = budget_of(max_tokens, max_cost)
     cwd = None if session else str(Path.cwd())
     images = [Image.load(path, f"--image {path}") for path in image or ()]
     output_schema = _read_schema(schema) if schema else None
     order = Order(agent, message, session, cwd, model, budget, images, output_schema, wait_for_approvals)
     raise typer.Exit(run_loop(run(order)))
-
-
-def _require_utf8(arguments: dict[str, str | None]) -> None:
-    for name, text in arguments.items():
-        try:
-            (text or "").encode()
-        except UnicodeEncodeError:
-            raise InvalidInput(f"{name} is not valid UTF-8.") from None
 
 
 def _read_schema(path: Path) -> dict[str, Any]:
@@ -134,7 +118,7 @@ def resume(session: Annotated[str, typer.Argument(metavar="SESSION", help="Its i
     from wakeful.cli.process import run_loop
     from wakeful.cli.resume import resume
 
-    _require_utf8({"SESSION": session})
+    require_utf8({"SESSION": session})
     raise typer.Exit(run_loop(resume(session)))
 
 
@@ -143,14 +127,25 @@ def serve(
     port: Annotated[
         int, typer.Option("--port", min=0, max=65535, metavar="PORT", help="On 127.0.0.1. 0 picks a free one.")
     ] = 5050,
+    standby: Annotated[bool, typer.Option("--standby", hidden=True)] = False,
 ) -> None:
     """Serve the HTTP API, and resume interrupted work."""
-    from wakeful.cli.process import run_loop
     from wakeful.cli.serve import serve
 
-    run_loop(serve(port))
+    perform(serve(port, standby=standby))
 
 
+@app.command()
+def stop() -> None:
+    """End this project's server. Unfinished work is kept."""
+    from wakeful.cli.background import stop
+
+    perform(stop())
+
+
+app.command()(tasks.task)
+app.add_typer(tasks.app, name="tasks")
+app.add_typer(daemons.app, name="daemons")
 app.add_typer(approvals.app, name="approvals")
 app.command()(trust.trust)
 app.command()(undo.undo)

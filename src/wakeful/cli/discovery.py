@@ -4,11 +4,14 @@ import os
 import sys
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 from filelock import FileLock, Timeout
+
+from wakeful.errors import StateLocked
+from wakeful.store.lock import hold_folder
 
 
 class Server(msgspec.Struct):
@@ -23,7 +26,12 @@ def find_server(state_dir: Path) -> Server | None:
             os.kill(server.pid, 0)  # A killed server leaves its file, and its port may be somebody else's by now.
     except (OSError, msgspec.DecodeError):
         return None
-    return server
+    try:
+        with hold_folder(state_dir):  # Its server would have the folder, so the pid is somebody else's too.
+            (state_dir / "server.json").unlink(missing_ok=True)
+    except StateLocked:
+        return server
+    return None
 
 
 def become_host(state_dir: Path) -> None:
@@ -33,15 +41,36 @@ def become_host(state_dir: Path) -> None:
 
 def is_host(state_dir: Path, server: Server) -> bool:
     try:
-        return (state_dir / "host.pid").read_text() == str(server.pid)
+        return (state_dir / "host.pid").read_text() == str(server.pid) and not is_lasting(state_dir, server.pid)
     except FileNotFoundError:
         return False
 
 
+def as_guest(state_dir: Path) -> AbstractContextManager[None]:
+    """Ask the host to stay up."""
+    return _holding(state_dir / f"guest-{uuid.uuid4().hex}.lock")
+
+
+def has_guests(state_dir: Path) -> bool:
+    return any(map(_is_held, state_dir.glob("guest-*.lock")))
+
+
+def as_lasting(state_dir: Path) -> AbstractContextManager[None]:
+    """Say that this process is a `wakeful serve`, which has the state folder or waits to get it."""
+    return _holding(state_dir / f"serve-{os.getpid()}.lock")
+
+
+def is_lasting(state_dir: Path, pid: int) -> bool:
+    return _is_held(state_dir / f"serve-{pid}.lock")
+
+
+def lasting_pids(state_dir: Path) -> list[int]:
+    return [int(path.stem.removeprefix("serve-")) for path in state_dir.glob("serve-*.lock") if _is_held(path)]
+
+
 @contextmanager
-def as_guest(state_dir: Path) -> Iterator[None]:
-    """Ask the host to stay up. A lock says so, because it ends with its process, however that ends."""
-    path = state_dir / f"guest-{uuid.uuid4().hex}.lock"
+def _holding(path: Path) -> Iterator[None]:
+    """A lock vouches for a process, because it ends with that process, however that ends."""
     try:
         with FileLock(path):
             yield
@@ -50,12 +79,11 @@ def as_guest(state_dir: Path) -> Iterator[None]:
             path.unlink()
 
 
-def has_guests(state_dir: Path) -> bool:
-    for path in state_dir.glob("guest-*.lock"):
-        try:
-            FileLock(path).acquire(blocking=False).lock.release()
-        except Timeout:
-            return True
-        with suppress(OSError):
-            path.unlink()
+def _is_held(path: Path) -> bool:
+    try:
+        if path.exists():
+            with FileLock(path, blocking=False), suppress(OSError):
+                path.unlink()
+    except Timeout:
+        return True
     return False

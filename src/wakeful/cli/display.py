@@ -9,6 +9,7 @@ from typing import TextIO
 
 from wakeful.cli.team import Line, Team, Tone
 from wakeful.cli.text import printable
+from wakeful.schema.views import Spend
 
 NAME_WIDTH = 10
 
@@ -84,6 +85,12 @@ def unless_closed(stream: TextIO, closed: type[OSError] = OSError) -> Iterator[N
 def clock(team: Team, at: float | None = None) -> str:
     minutes, seconds = divmod(max(0, int((at or time.time()) - team.since)), 60)
     return f"{minutes:2}:{seconds:02}"
+
+
+def cost(spend: Spend) -> str:
+    if not spend.unpriced_tokens:
+        return dollars(spend.cost_usd)
+    return "cost unknown" if spend.unpriced_tokens == spend.tokens else f"at least {dollars(spend.cost_usd)}"
 
 
 def dollars(amount: float) -> str:

@@ -9,7 +9,7 @@ from contextlib import aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from wakeful.cli.display import Display, dollars
+from wakeful.cli.display import Display, cost
 from wakeful.cli.process import end, unless_stopped
 from wakeful.cli.team import Team
 from wakeful.cli.text import count
@@ -196,7 +196,7 @@ class Job:
         summary = [
             f"{request.state} in {_duration(time.time() - request.created_at)}",
             count(spend.tokens, "token"),
-            _cost(spend),
+            cost(spend),
             f"session {request.session_id}",
         ]
         self._display.note(", ".join(summary), "warning" if status else "idle")
@@ -205,12 +205,6 @@ class Job:
 
 def _is_busy(tree: Tree) -> bool:
     return any(session.status in ("running", "waiting") for session in tree.sessions)
-
-
-def _cost(spend: Spend) -> str:
-    if not spend.unpriced_tokens:
-        return dollars(spend.cost_usd)
-    return "cost unknown" if spend.unpriced_tokens == spend.tokens else f"at least {dollars(spend.cost_usd)}"
 
 
 def _duration(seconds: float) -> str:

@@ -5,20 +5,16 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
 
-from wakeful.cli.discovery import find_server
+from wakeful.cli.discovery import find_server, is_host
+from wakeful.cli.job import Backend as Backend
 from wakeful.client import Client
 from wakeful.errors import StateLocked
 from wakeful.project.state import api_token, find_project, state_dir
 
-if TYPE_CHECKING:
-    from wakeful.runtime import Runtime
-
-Backend: TypeAlias = "Runtime | Client"
-
 PATIENCE_SECONDS = 5.0
 """How long the process that has the state folder may take to serve its API."""
+NOTHING_RUNS = "Nothing is running this project's work. It continues at the next `wakeful serve`."
 
 
 @asynccontextmanager
@@ -26,6 +22,13 @@ async def reach() -> AsyncIterator[Backend]:
     """A client of the current project's server, or with none a runtime that resumes nothing."""
     async with AsyncExitStack() as stack:
         yield await _open(find_project(Path.cwd()), stack)
+
+
+def is_run_hosting() -> bool:
+    """Whether the current project's server is the short-lived one of a `wakeful run`."""
+    state = state_dir(find_project(Path.cwd()))
+    server = find_server(state)
+    return server is not None and is_host(state, server)
 
 
 async def _open(workspace: Path, stack: AsyncExitStack) -> Backend:

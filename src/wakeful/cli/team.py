@@ -13,8 +13,8 @@ from wakeful.schema.records import OPEN_STATES
 Tone = Literal["plain", "tool", "mail", "idle", "wake", "warning", "failure", "caption"]
 Status = Literal["running", "asking", "waiting", "idle", "paused", "failed", "cancelled", "closed"]
 
-# What these do shows as spawns and mail, so their calls would say it all twice.
-_MAIL_TOOLS = ("agent_spawn", "agent_message")
+# What these do shows as spawns, mail and questions, so their calls would say it all twice.
+_MAIL_TOOLS = ("agent_spawn", "agent_message", "task_create", "ask_user")
 
 
 class Line(NamedTuple):
@@ -56,7 +56,7 @@ class Member:
     @property
     def activity(self) -> str:
         for asked in self.approvals.values():
-            return one_line(f"waiting for approval: {asked.tool} {asked.preview}")
+            return one_line(f"waiting for {'an answer' if asked.kind == 'question' else 'approval'}: {_subject(asked)}")
         if self.status == "running":
             if tools := [call for call in self.calls.values() if call.name not in _MAIL_TOOLS]:
                 return one_line(f"{tools[0].name} {_arguments(tools[0])}")
@@ -155,14 +155,11 @@ class Team:
                     tell("warning", f"{finished.name} failed:", event.content)
             case ev.ApprovalRequested():
                 member.approvals[event.approval_id], self.approvals[event.approval_id] = event, None
-                tell("warning", "needs approval:", f"{event.tool} {event.preview}")
+                tell("warning", "asks:" if event.kind == "question" else "needs approval:", _subject(event))
             case ev.ApprovalDecided() if asked := member.approvals.pop(event.approval_id, None):
                 del self.approvals[event.approval_id]
-                tell(
-                    "wake" if event.state == "allowed" else "warning",
-                    f"{event.state}:",
-                    f"{asked.tool} {asked.preview}",
-                )
+                state = "dismissed" if (asked.kind, event.state) == ("question", "denied") else event.state
+                tell("wake" if state in ("allowed", "answered") else "warning", f"{state}:", _subject(asked))
             case ev.AnswerRejected():
                 tell("warning", "answer doesn't fit the schema:", event.reason)
             case ev.UsageCharged():
@@ -221,6 +218,10 @@ class Team:
             member.tokens += event.usage.tokens
             self.tokens += event.usage.tokens
             self.cost_usd += event.usage.cost_usd or 0
+
+
+def _subject(asked: ev.ApprovalRequested) -> str:
+    return asked.preview if asked.kind == "question" else f"{asked.tool} {asked.preview}"
 
 
 def _arguments(call: ev.ToolCall) -> str:

@@ -23,6 +23,11 @@ def one_line(text: str, limit: int = 200) -> str:
     return line if len(line) <= limit and len(start) < limit * 4 else f"{line[: limit - 1]}…"
 
 
+def quoted(text: str) -> str:
+    """All of `text`, printable and behind a margin, so that none of its lines can pass for ours."""
+    return "\n".join(f"  | {line}" for line in printable(text).rstrip().split("\n"))
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -37,6 +37,9 @@ class Client:
     async def aclose(self) -> None:
         await self._connection.aclose()
 
+    async def health(self) -> None:
+        await self._call(dict[str, object], "GET", ("health",))
+
     async def model_for(self, agent: str, model: str | None = None) -> str:
         query = {"model": model} if model else {}
         return (await self._call(dict[str, str], "GET", ("agents", agent, "model"), params=query))["model"]
@@ -88,6 +91,9 @@ class Client:
 
     async def decide(self, id: str, decision: Decision, *, reason: str | None = None) -> Approval:
         return await self._call(Approval, "POST", ("approvals", id), json={"decision": decision, "reason": reason})
+
+    async def answer(self, id: str, message: str) -> Approval:
+        return await self._call(Approval, "POST", ("approvals", id, "answer"), json={"message": message})
 
     async def grants(self) -> list[str]:
         return (await self._call(Page[str], "GET", ("grants",))).items

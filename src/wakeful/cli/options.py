@@ -1,0 +1,37 @@
+"""What several commands' declarations share. It imports none of the runtime."""
+
+from collections.abc import Coroutine
+from typing import Annotated, Any
+
+import typer
+
+from wakeful.errors import InvalidInput
+
+Agent = Annotated[str, typer.Argument(metavar="AGENT", help="One of the project's, or assistant, coder or reviewer.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Model = Annotated[str | None, typer.Option("--model", metavar="PROVIDER:MODEL", help="In place of the agent's model.")]
+MaxTokens = Annotated[
+    int | None, typer.Option("--max-tokens", min=0, metavar="N", help="Stop the team after this many tokens.")
+]
+MaxCost = Annotated[
+    float | None, typer.Option("--max-cost", min=0, metavar="USD", help="Stop the team after this many dollars.")
+]
+
+
+def budget_of(max_tokens: int | None, max_cost: float | None) -> dict[str, float]:
+    limits = {"max_tokens": max_tokens, "max_cost_usd": max_cost}
+    return {name: limit for name, limit in limits.items() if limit is not None}
+
+
+def require_utf8(arguments: dict[str, str | None]) -> None:
+    for name, text in arguments.items():
+        try:
+            (text or "").encode()
+        except UnicodeEncodeError:
+            raise InvalidInput(f"{name} is not valid UTF-8.") from None
+
+
+def perform(work: Coroutine[Any, Any, None]) -> None:
+    from wakeful.cli.process import run_loop
+
+    run_loop(work)

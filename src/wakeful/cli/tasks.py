@@ -1,0 +1,85 @@
+"""`wakeful task`, `wakeful tasks` and their options. The work is in taskboard.py, which is imported on a call."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from wakeful.cli.options import Agent, AsJson, MaxCost, MaxTokens, Model, budget_of, perform, require_utf8
+from wakeful.errors import InvalidInput, TooLarge
+
+MAX_INPUT_BYTES = 2**24
+"""Only so that an endless stream ends. The runtime has the real limit."""
+
+app = typer.Typer(help="List the tasks, and inspect, answer or cancel one.")
+
+Id = Annotated[str, typer.Argument(metavar="ID", help="A task's id, or the start of it.")]
+State = Annotated[str | None, typer.Option("--state", metavar="STATE", help="Only those in this state.")]
+
+
+def task(
+    agent: Agent,
+    input: Annotated[str, typer.Argument(metavar="INPUT", help="What to do. A dash reads it from standard input.")],
+    model: Model = None,
+    max_tokens: MaxTokens = None,
+    max_cost: MaxCost = None,
+    as_json: AsJson = False,
+) -> None:
+    """Start a task in the background, and print its id.
+
+    If no server is running, one is started. `wakeful stop` ends it.
+    """
+    from wakeful.cli import taskboard
+
+    input = _standard_input() if input == "-" else input
+    require_utf8({"AGENT": agent, "INPUT": input, "--model": model})
+    if not input.strip():
+        raise InvalidInput("INPUT is empty.")
+    perform(taskboard.create(agent, input, model, budget_of(max_tokens, max_cost), as_json))
+
+
+def _standard_input() -> str:
+    data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1) if sys.stdin else b""
+    if len(data) > MAX_INPUT_BYTES:
+        raise TooLarge(f"Standard input has more than {MAX_INPUT_BYTES:,} bytes.")
+    return data.decode(errors="surrogateescape")
+
+
+@app.callback(invoke_without_command=True)
+def _default(context: typer.Context, state: State = None, as_json: AsJson = False) -> None:
+    if context.invoked_subcommand is None:
+        list_tasks(state, as_json)
+
+
+@app.command("list")
+def list_tasks(state: State = None, as_json: AsJson = False) -> None:
+    """List the tasks. This is the default."""
+    from wakeful.cli import taskboard
+
+    require_utf8({"--state": state})
+    perform(taskboard.list_tasks(state, as_json))
+
+
+@app.command()
+def show(id: Id, as_json: AsJson = False) -> None:
+    """Show a task, with its whole input, question and result."""
+    from wakeful.cli import taskboard
+
+    perform(taskboard.show(id, as_json))
+
+
+@app.command()
+def respond(id: Id, message: Annotated[str, typer.Argument(metavar="MESSAGE", help="Your answer.")]) -> None:
+    """Answer a task that waits for input."""
+    from wakeful.cli import taskboard
+
+    require_utf8({"MESSAGE": message})
+    perform(taskboard.respond(id, message))
+
+
+@app.command()
+def cancel(id: Id) -> None:
+    """Stop a task, and its helpers."""
+    from wakeful.cli import taskboard
+
+    perform(taskboard.cancel(id))
