@@ -143,7 +143,7 @@ async def test_a_thousand_mcp_tools(model, engine, tmp_path, monkeypatch):
     first, found, used = model.calls_of("lead")
     assert set(first.tools) == set(BUILT_IN)
     assert "many (1,000)" in first.tools["tool_search"]["description"]
-    assert len(json.dumps(first.body["tools"])) < 16_000  # 4,000 tokens: see docs/tools.md
+    assert len(json.dumps(first.body["tools"])) < 14_000  # under 4,000 tokens, at the ratio in docs/tools.md
     assert f"ready to call:\n- {INVOICE}:" in found.news
     assert "invoice_id" in found.tools[INVOICE]["parameters"]["properties"]
     assert "ran billing_createInvoice" in used.news

@@ -5,9 +5,10 @@ from wakeful.tools.index import ToolIndex
 
 NESTED = {"properties": {"rows": {"items": {"properties": {"zipCode": {"description": "Of the recipient."}}}}}}
 SPECS = [
+    ToolSpec("mcp__GitHub__delete_issue_label", "Removes a label from an issue.", {}),
     ToolSpec("mcp__GitHub__listPullRequests", "", {}),
     ToolSpec("mcp__GitHub__create_issue", "", {}),
-    ToolSpec("mcp__GitHub__delete_issue", "", {}),
+    ToolSpec("mcp__GitHub__delete_issue", "Deletes an issue for good.", {}),
     ToolSpec("getDNSRecords", "", {"properties": [1, None], "description": 5, "enum": {"a": True}}),
     ToolSpec("ship", "Sends parcels.", NESTED),
     ToolSpec("paint", "", {"properties": {"shade": {"enum": ["crimson", 7]}}}),

@@ -5,6 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from wakeful.schema.config import Permissions, Restrictions, Settings
+from wakeful.testing import say, use
 from wakeful.tools import sandbox
 from wakeful.tools.permissions import decide
 from wakeful.tools.rules import KINDS, check_rule
@@ -208,3 +209,10 @@ async def test_grep_cannot_show_what_read_file_may_not_read(action, call, put, d
     assert expected == "deny" or "secret" not in await call(grep, pattern="x", **search)
     assert await action("grep", {"pattern": "x", **search}, deny=[f"read_file({denied})"]) == expected
     assert await action("glob", {"pattern": "**"}, deny=[f"read_file({denied})"]) == "allow"
+
+
+async def test_an_agent_that_may_not_spawn_may_not_start_a_task(rig, model):
+    runtime = await rig.start("lead", permissions={"deny": ["agent_spawn"]})
+    model.script("lead", use("task_create", agent="lead", input="Work."), say("Done."))
+    await runtime.chat("lead", "Go.")
+    assert "refused by the rule `agent_spawn`" in model.calls[1].news

@@ -66,7 +66,7 @@ class Loader:
         return shelf or Shelf(())
 
     async def _load(self, specs: list[ToolSpec], result: tuple[str, str] | None = None) -> None:
-        async def work(tx: Transaction, session: Session, run: Progress) -> tuple[Profile, Profile]:
+        async def work(tx: Transaction, session: Session, run: Progress) -> tuple[Profile, Profile, str]:
             self._wanted_at |= {spec.name: run.step_seq for spec in specs}
             old = await tx.profile(session.profile_id)
             new = self._with(old, specs, run.step_seq)
@@ -75,10 +75,10 @@ class Loader:
                 await tx.add_profile(session.profile_id, body)
             if result:
                 await runs.record_result(tx, session, run, *result, is_error=False)
-            return old, new
+            return old, new, session.profile_id
 
         async with self._in_turn:
-            old, new = await self._lease.transact(work)
+            old, new, self._transcript.profile_id = await self._lease.transact(work)
             if new != old:
                 self._show(old, new)
 

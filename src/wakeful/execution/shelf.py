@@ -18,7 +18,7 @@ CHARS_OF_A_SEARCH = 12_000
 """The best match is loaded whatever its size."""
 ALSO_NAMED = 10
 _SUMMARY_CHARS = 400
-_WORTH_LOADING = 0.5
+_WORTH_LOADING = 0.4
 """Of the best match's score."""
 
 

@@ -13,16 +13,17 @@ from wakeful.schema.records import ToolSpec
 QUERY_CHARS = 1000
 _FIELD_CHARS = 2000
 _SCHEMA_PARTS = 200
-_NAME, _DESCRIPTION, _PARAMETERS = 1.0, 1.0, 0.3
+_NAME, _FIRST_SENTENCE, _DESCRIPTION, _PARAMETERS = 1.0, 0.5, 0.5, 0.3
 """Each is weighed by itself, so that a long schema doesn't drown a name."""
 _SYNONYM = 0.6
 
+_SENTENCE_END = re.compile(r"\.\s|\n\n")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _HUMPED = re.compile(r"[A-Za-z0-9]{1,40}[A-Z][A-Za-z0-9]{0,40}")
 _FILLER = frozenset(
     words.terms(
         "a an the this that these those of to in on at by for from with into and or is are was be it its i me my we "
-        "our you your do does can could would should how what which please need want some any so if mcp"
+        "our you your do does can could would should how what please need want some any so if have has mcp"
     )
 )
 _SAME_ACTIONS = [
@@ -31,10 +32,12 @@ _SAME_ACTIONS = [
         "create add make new",
         "delete remove erase drop destroy",
         "get read fetch retrieve show view see describe",
-        "list show see all",
+        "list show see all which",
         "update edit change modify set put",
         "search find query lookup",
-        "send post publish",
+        "send post publish put",
+        "write put upload save store",
+        "read receive download get",
         "start run launch execute invoke trigger",
         "stop cancel abort terminate",
     )
@@ -45,7 +48,9 @@ class ToolIndex:
     def __init__(self, specs: Sequence[ToolSpec]) -> None:
         self._specs = specs
         self._weights: dict[str, dict[int, float]] = {}
+        self._names = [set(_terms(_HUMP.sub(" ", spec.name[:_FIELD_CHARS]))) for spec in specs]
         self._add(_NAME, (spec.name for spec in specs))
+        self._add(_FIRST_SENTENCE, (_SENTENCE_END.split(spec.description[:_FIELD_CHARS], 1)[0] for spec in specs))
         self._add(_DESCRIPTION, (spec.description for spec in specs))
         self._add(_PARAMETERS, (" ".join(islice(_texts(spec.parameters), _SCHEMA_PARTS)) for spec in specs))
 
@@ -61,14 +66,19 @@ class ToolIndex:
     def best(self, query: str, count: int) -> list[tuple[ToolSpec, float]]:
         """With their scores, the highest first."""
         scores: dict[int, float] = {}
+        asked: set[str] = set()
         for term in dict.fromkeys(_terms(query[:QUERY_CHARS])):
-            for position, score in self._scores(term).items():
+            alike = {other: _SYNONYM for group in _SAME_ACTIONS if term in group for other in group} | {term: 1.0}
+            asked.update(alike)
+            for position, score in self._scores(alike).items():
                 scores[position] = scores.get(position, 0) + score
+        for position in scores:  # so that `delete_bucket` comes before `delete_bucket_policy`
+            name = self._names[position]
+            scores[position] *= 1 + len(name & asked) / (len(name) or 1)
         return [(self._specs[each], scores[each]) for each in heapq.nlargest(count, scores, key=scores.__getitem__)]
 
-    def _scores(self, term: str) -> dict[int, float]:
-        """A word for the same action stands in for it, and a rare one is worth no more than a common one."""
-        alike = {other: _SYNONYM for group in _SAME_ACTIONS if term in group for other in group} | {term: 1.0}
+    def _scores(self, alike: dict[str, float]) -> dict[int, float]:
+        """For a term and its synonyms, which count as one, so that a rare synonym is worth no more than the term."""
         found: dict[int, float] = {}
         for other, share in alike.items():
             for position, weight in self._weights.get(other, {}).items():

@@ -1,6 +1,6 @@
 """The figures for `tool_search` in docs/tools.md: python -m tests.tools.mcp.retrieval
 
-It needs `botocore`, whose descriptions of AWS operations are the tools, and `tokenizers`.
+It needs `botocore`, whose descriptions of AWS operations are the tools, and `tokenizers<1`.
 The queries in queries.txt and their right answers are model-labelled.
 """
 
@@ -21,6 +21,7 @@ from tests.tools.mcp import many
 from wakeful import Agent, Runtime
 from wakeful.testing import ScriptedModel, say, use
 
+TUNED_ON = 56
 SERVICES = "s3 sqs sns lambda iam dynamodb kms logs route53 ecr secretsmanager cloudformation ecs cloudwatch events"
 
 
@@ -47,8 +48,7 @@ async def main(root):
     missing = {name for _, names in cases for name in names.split()} - {tool["name"] for tool in tools}
     assert len(tools) == 1000
     assert not missing, missing
-    first = loaded = named = 0
-    took = []
+    outcomes, took = [], []
     async with ScriptedModel() as model:
         options = {"providers": model.providers, "model": model.name, "state_dir": root / "state"}
         async with Runtime(project=root, agents=[Agent(name="lead")], **options) as runtime:
@@ -60,19 +60,19 @@ async def main(root):
                 took.append(1000 * (time.perf_counter() - began))
                 right, call = {f"mcp__many__{name}" for name in names.split()}, model.calls[-1]
                 found = re.findall(r"^- (\S+):", call.news, re.MULTILINE)
-                first += bool(right.intersection(found[:1]))
-                loaded += bool(right.intersection(call.tools))
-                named += bool(right.intersection(found))
+                outcomes.append([not right.isdisjoint(each) for each in (found[:1], call.tools, found)])
                 if right.isdisjoint(call.tools):
                     print("not loaded:", query, found[:2])
-    print(f"{len(cases)} queries: {first} first, {loaded} loaded, {named} loaded or named")
+    for label, part in (("Tuned on", outcomes[:TUNED_ON]), ("Held out", outcomes[TUNED_ON:])):
+        first, loaded, named = map(sum, zip(*part, strict=True))
+        print(f"{label}, {len(part)} queries: {first} first, {loaded} loaded, {named} loaded or named")
     print(f"A run with one search: {took[0]:.0f} ms with indexing, then {statistics.median(took):.1f} ms")
     for label, text in (("First request", json.dumps(model.calls[0].body["tools"])), ("All", json.dumps(tools))):
         print(
             label,
             len(text),
             "characters,",
-            len(Tokenizer.from_pretrained("openai-community/gpt2").encode(text)),
+            len(Tokenizer.from_pretrained("openai-community/gpt2").encode(text).ids),
             "tokens",
         )
 
