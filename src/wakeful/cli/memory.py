@@ -1,5 +1,103 @@
+"""`wakeful memory` and its options. The work is in notebook.py, which is imported only when one is called."""
+
+from collections.abc import Coroutine
+from typing import Annotated, Any, Literal
+
 import typer
+
+commands = typer.Typer(help="Read, search, edit and export what the agents remember.")
+
+Id = Annotated[str, typer.Argument(metavar="ID", help="As `wakeful memory` lists it.")]
+Scope = Annotated[
+    Literal["agent", "project"] | None, typer.Option("--scope", help="`project`: only the project's memory.")
+]
+Agent = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="This agent's own memory.")]
+Version = Annotated[
+    int | None, typer.Option("--if-version", metavar="N", help="Refuse unless the entry is still at this version.")
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def register(app: typer.Typer) -> None:
-    pass
+    app.add_typer(commands, name="memory")
+
+
+@commands.callback(invoke_without_command=True)
+def _default(context: typer.Context, scope: Scope = None, agent: Agent = None, as_json: AsJson = False) -> None:
+    if context.invoked_subcommand is None:
+        list_entries(scope, agent, as_json)
+    elif scope or agent is not None or as_json:  # ignoring --agent would show a private note to all agents
+        raise typer.BadParameter(f"Put the options after `{context.invoked_subcommand}`.")
+
+
+@commands.command("list")
+def list_entries(scope: Scope = None, agent: Agent = None, as_json: AsJson = False) -> None:
+    """List the entries, oldest first. This is the default."""
+    from wakeful.cli import notebook
+
+    _run(notebook.list_entries(scope, agent, as_json))
+
+
+@commands.command()
+def search(
+    words: Annotated[list[str], typer.Argument(metavar="WORDS")],
+    scope: Scope = None,
+    agent: Agent = None,
+    limit: Annotated[int, typer.Option("--limit", metavar="N", help="The most matches to list.")] = 10,
+    as_json: AsJson = False,
+) -> None:
+    """List the best matches."""
+    from wakeful.cli import notebook
+
+    _run(notebook.search(" ".join(words), scope, agent, limit, as_json))
+
+
+@commands.command()
+def show(id: Id, as_json: AsJson = False) -> None:
+    """Print one entry in full."""
+    from wakeful.cli import notebook
+
+    _run(notebook.show(id, as_json))
+
+
+@commands.command()
+def add(text: Annotated[str, typer.Argument(metavar="TEXT")], agent: Agent = None, as_json: AsJson = False) -> None:
+    """Add an entry, by default to the project's memory."""
+    from wakeful.cli import notebook
+
+    _run(notebook.add(text, agent, as_json))
+
+
+@commands.command()
+def edit(
+    id: Id,
+    text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="Default: open $VISUAL or $EDITOR.")] = None,
+    version: Version = None,
+    as_json: AsJson = False,
+) -> None:
+    """Replace an entry's text."""
+    from wakeful.cli import notebook
+
+    notebook.edit(id, text, version, as_json)
+
+
+@commands.command()
+def delete(id: Id, version: Version = None, as_json: AsJson = False) -> None:
+    """Delete an entry."""
+    from wakeful.cli import notebook
+
+    _run(notebook.delete(id, version, as_json))
+
+
+@commands.command()
+def export(scope: Scope = None, agent: Agent = None, as_json: AsJson = False) -> None:
+    """Print all entries in full, as Markdown or JSON."""
+    from wakeful.cli import notebook
+
+    _run(notebook.export(scope, agent, as_json))
+
+
+def _run(work: Coroutine[Any, Any, None]) -> None:
+    from wakeful.cli.process import run_loop
+
+    run_loop(work)
