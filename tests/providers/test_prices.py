@@ -11,7 +11,7 @@ import pytest
 from tests.providers.endpoint import DONE, delta, stay_open, usage
 from wakeful.providers import prices
 from wakeful.providers.catalog import BUILTIN, resolve
-from wakeful.providers.price_lookup import find_rates
+from wakeful.providers.price_lookup import find_listing
 from wakeful.schema.config import Price, Provider
 from wakeful.schema.events import Usage
 
@@ -55,7 +55,7 @@ def listed_price(counted, model, provider_id, now=None):
 )
 async def test_costs_equal_those_of_the_price_list(models, monkeypatch, provider_id, model):
     async def in_this_process(query):
-        return msgspec.json.encode(find_rates(*query))
+        return msgspec.json.encode(find_listing(*query))
 
     monkeypatch.setattr(prices, "_ask_child", in_this_process)
     endpoint = msgspec.structs.replace(resolve(f"vllm:{model}", {}), free=False, price_id=provider_id)
@@ -76,11 +76,17 @@ async def test_a_child_finds_the_price_whatever_is_in_the_current_folder(complet
 
 
 def test_a_provider_is_known_by_its_url():
-    assert find_rates("openai/gpt-oss-120b", None, "https://api.groq.com/v1") == find_rates(
+    assert find_listing("openai/gpt-oss-120b", None, "https://api.groq.com/v1") == find_listing(
         "openai/gpt-oss-120b", "groq", ""
     )
-    assert find_rates("openai/gpt-oss-120b", "groq", "") != find_rates("openai/gpt-oss-120b", "openrouter", "")
-    assert find_rates("no-such-model", None, "https://gateway.invalid") == []
+    assert find_listing("openai/gpt-oss-120b", "groq", "") != find_listing("openai/gpt-oss-120b", "openrouter", "")
+    assert find_listing("no-such-model", None, "https://gateway.invalid") == {}
+
+
+async def test_a_context_window_is_listed_but_not_for_a_local_server(models):
+    listed = genai_prices.calc_price(genai_prices.Usage(), "gpt-4o", provider_id="openai").model.context_window
+    assert await models.prices.context_window(resolve("openai:gpt-4o", {}, needs_key=False)) == listed > 0
+    assert await models.prices.context_window(resolve("vllm:gpt-4o", {})) is None
 
 
 async def test_a_reported_cost_wins_over_a_configured_price(endpoint, complete):
@@ -106,7 +112,7 @@ async def test_local_and_self_pricing_providers_need_no_lookup(endpoint, models,
 @pytest.mark.parametrize(
     ("code", "reason"),
     [
-        ("print([])", "it isn't listed"),
+        ("print({})", "it isn't listed"),
         ("print('junk')", "the lookup failed"),
         ("import os; raise SystemExit(f'key: {os.environ.get(\"KEY\")}')", "the lookup failed: key: None"),
     ],

@@ -49,7 +49,7 @@ class Host(Protocol):
         """Move waiting mail into the prompt. Call it before every model call."""
 
     def model_call(self) -> AbstractAsyncContextManager[Listener]:
-        """Wait for budget and capacity, or raise if a limit is reached. Record the step before leaving."""
+        """Wait for budget and capacity, or raise at a limit or a full window. Record the step before leaving."""
 
     async def record(self, step: Step) -> None:
         """Store a step, and send the replies that it makes due."""

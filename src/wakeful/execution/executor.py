@@ -11,7 +11,7 @@ from wakeful.core import run as runs
 from wakeful.core import stopping
 from wakeful.engines.base import Engine
 from wakeful.engines.builtin import BuiltInEngine
-from wakeful.errors import ModelError, Unavailable, WakefulError
+from wakeful.errors import Unavailable, WakefulError
 from wakeful.execution.host import RunHost
 from wakeful.execution.lease import Lease
 from wakeful.execution.meters import Meters
@@ -81,18 +81,12 @@ class Executor:
         kit = self._roster.kit(session, profile)
         if session.worktree:
             await self._roster.places.worktrees.ensure(session.worktree)
-        with self._recent.take(session.id) or Transcript(self._store, session, profile) as transcript:
-            await transcript.load()
+        with self._recent.take(session) or Transcript(self._store, session, profile) as transcript:
+            await transcript.load(session.summary_seq)
             host = self._running[lease] = RunHost(self._roster, lease, tab, transcript, kit)
             if lease.claim.resumed:
                 await host.pick_up()
-            engine = await self._claude_engine() if host.engine == "claude-cli" else self._built_in
-            while not host.ended:
-                try:
-                    await engine.run(host)
-                except ModelError as error:
-                    if not host.fall_back(error):
-                        raise
+            await host.drive(await self._claude_engine() if host.engine == "claude-cli" else self._built_in)
         self._recent.keep(transcript)
         if session.worktree and session.isolated and (await self._store.read(Queries.session, session.id)).closed:
             await self._roster.places.worktrees.remove_if_merged(session.worktree)

@@ -30,7 +30,10 @@ class Prompt(Protocol):
 
     @property
     def turns(self) -> list[Turn]:
-        """Only ever grows. Each step is followed by one result for each of its calls, in the calls' order."""
+        """Each step is followed by one result for each of its calls, in the calls' order.
+
+        A list only ever grows: compaction makes a new one.
+        """
 
 
 class Listener(Protocol):

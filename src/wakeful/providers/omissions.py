@@ -10,7 +10,7 @@ from wakeful.providers.base import Prompt
 from wakeful.providers.catalog import Endpoint
 from wakeful.providers.failures import Failure
 from wakeful.schema.config import Effort
-from wakeful.schema.events import Step, Turn
+from wakeful.schema.events import Step, Turn, Usage
 from wakeful.schema.records import ToolSpec
 
 Part = Literal["images", "reasoning"]
@@ -24,6 +24,15 @@ _NAMES_A_REPLAY = re.compile(
     r"|thinking.? block|tool[ _](call|use)[ _.]id|\bcall_id",
     re.IGNORECASE,
 )
+
+
+def after_summary(step: Step) -> Step:
+    """A step without what held only for the turns that came before it.
+
+    Anthropic signs a thinking block together with those, and the Claude CLI takes a step's usage for the prompt's size.
+    """
+    replay = {name: value for name, value in (step.replay or {}).items() if name not in ("blocks", OMITTED)}
+    return replace(step, replay=replay or None, usage=Usage())
 
 
 class _View(Struct):
@@ -56,7 +65,9 @@ class Omissions:
 
     def widen(self, failure: Failure, turns: list[Turn], *, giving_up: bool) -> Part | None:
         """Leave out more, if that may be what `failure` is about. Requests must then be encoded anew."""
-        refused = failure.kind == "overflow" or (failure.kind == "fatal" and failure.status in _REFUSALS)
+        refused = failure.kind == "fatal" and failure.status in _REFUSALS
+        if failure.kind == "overflow":  # too many tokens are for compaction, which keeps a request's images
+            refused = failure.status == 413 or bool(_NAMES_AN_IMAGE.search(failure.words))
         # Few providers' words tell what they refused, and local servers and gateways refuse with a 5xx.
         broke = failure.kind == "transient"
         steps = {position: turn for position, turn in enumerate(turns) if isinstance(turn, Step)}

@@ -1,4 +1,4 @@
-"""Prints one model's rates from genai-prices, as `prices.Rates`. It runs as a script, in a process of its own."""
+"""Prints one model's entry in genai-prices, as a `prices.Listing`. It runs as a script, in a process of its own."""
 
 import json
 import sys
@@ -7,18 +7,20 @@ from datetime import UTC, date, datetime, time
 from typing import Any
 
 
-def find_rates(model: str, provider_id: str | None, url: str) -> list[dict[str, Any]]:
+def find_listing(model: str, provider_id: str | None, url: str) -> dict[str, Any]:
     """By the provider's id, or else by its URL, or else, behind a gateway, by the model's name alone."""
     from genai_prices import Usage, calc_price
 
     attempts: list[dict[str, Any]] = [{"provider_id": provider_id}] if provider_id else [{"provider_api_url": url}, {}]
     for provider in attempts:
         with suppress(LookupError):
-            prices = calc_price(Usage(), model, **provider).model.prices
-            if isinstance(prices, list):
-                return [_rates(entry.prices) | _period(entry.constraint) for entry in prices]
-            return [_rates(prices)]
-    return []
+            found = calc_price(Usage(), model, **provider).model
+            if isinstance(found.prices, list):
+                rates = [_rates(entry.prices) | _period(entry.constraint) for entry in found.prices]
+            else:
+                rates = [_rates(found.prices)]
+            return {"rates": rates, "context_window": found.context_window}
+    return {}
 
 
 def _rates(prices: Any) -> dict[str, Any]:
@@ -54,4 +56,4 @@ def _utc_clock(clock: time) -> str:
 if __name__ == "__main__":
     *query, paths = json.loads(sys.argv[1])
     sys.path += paths
-    print(json.dumps(find_rates(*query)))
+    print(json.dumps(find_listing(*query)))

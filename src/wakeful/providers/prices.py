@@ -1,4 +1,4 @@
-"""What a call costs, when the provider doesn't say."""
+"""What a call costs, when the provider doesn't say, and how much a model can read."""
 
 import asyncio
 import logging
@@ -54,15 +54,22 @@ class Rates(Struct, kw_only=True):
         return self.per_request + per_million / 1e6
 
 
+class Listing(Struct):
+    rates: list[Rates] = []
+    context_window: int | None = None
+    why_unpriced: str = "it isn't listed"
+
+
 _Query = tuple[str, str | None, str]
-_listed: dict[_Query, list[Rates]] = {}  # the installed price list doesn't change while the process lives
+_listed: dict[_Query, Listing] = {}  # the installed price list doesn't change while the process lives
 
 
 class Prices:
     """Importing the price list takes half a second and 100 MB, so a child process does it, once for each model."""
 
     def __init__(self) -> None:
-        self._lookups: dict[_Query, asyncio.Task[list[Rates]]] = {}
+        self._lookups: dict[_Query, asyncio.Task[Listing]] = {}
+        self._warned: set[str] = set()
         self._children = asyncio.Semaphore(2)
 
     def prepare(self, endpoint: Endpoint) -> None:
@@ -80,11 +87,16 @@ class Prices:
             ).cost(usage)
         if endpoint.free:
             return 0.0
-        listed = await asyncio.shield(self._lookup(endpoint))  # other runs wait for it too
-        if not listed:
+        listing = await asyncio.shield(self._lookup(endpoint))  # other runs wait for it too
+        if not (listed := listing.rates):
+            self._warn(endpoint, listing.why_unpriced)
             return None
         now = now or datetime.now(UTC)
         return next((rates for rates in reversed(listed) if rates.applies(now)), listed[0]).cost(usage)
+
+    async def context_window(self, endpoint: Endpoint) -> int | None:
+        """A local server's is what it was started with, which no list knows."""
+        return None if endpoint.free else (await asyncio.shield(self._lookup(endpoint))).context_window
 
     async def close(self) -> None:
         lookups, self._lookups = self._lookups.values(), {}
@@ -92,29 +104,31 @@ class Prices:
             lookup.cancel()
         await asyncio.gather(*lookups, return_exceptions=True)
 
-    def _lookup(self, endpoint: Endpoint) -> asyncio.Task[list[Rates]]:
+    def _lookup(self, endpoint: Endpoint) -> asyncio.Task[Listing]:
         url = endpoint.base_url
         query = endpoint.model, endpoint.price_id, f"{url.scheme}://{url.netloc}{url.path}"
         if query not in self._lookups:
-            self._lookups[query] = asyncio.create_task(self._find(query, endpoint))
+            self._lookups[query] = asyncio.create_task(self._find(query))
         return self._lookups[query]
 
-    async def _find(self, query: _Query, endpoint: Endpoint) -> list[Rates]:
-        reason = "it isn't listed"
+    async def _find(self, query: _Query) -> Listing:
         try:
             if query not in _listed:
                 async with self._children, asyncio.timeout(LOOKUP_SECONDS):
-                    _listed[query] = msgspec.json.decode(await _ask_child(query), type=list[Rates])
+                    _listed[query] = msgspec.json.decode(await _ask_child(query), type=Listing)
         except (OSError, ValueError, msgspec.DecodeError) as error:
-            reason = f"the lookup failed: {str(error) or type(error).__name__}"
-        if not _listed.get(query):
+            return Listing(why_unpriced=f"the lookup failed: {str(error) or type(error).__name__}")
+        return _listed[query]
+
+    def _warn(self, endpoint: Endpoint, reason: str) -> None:
+        if endpoint.name not in self._warned:
+            self._warned.add(endpoint.name)
             logger.warning(
                 "No price is known for %s, as %s. To count its cost, set providers.%s.prices.",
                 endpoint.name,
                 reason,
                 endpoint.provider,
             )
-        return _listed.get(query, [])
 
 
 async def _ask_child(query: _Query) -> bytes:

@@ -14,6 +14,12 @@ ReplyKind = Literal["mid_run", "interim", "final", "error"]
 RequestState = Literal["queued", "read", "held", "answered", "coalesced", "failed", "cancelled"]
 RunOutcome = Literal["completed", "failed", "cancelled"]
 
+CHARS_PER_TOKEN = 4
+TOKENS_PER_IMAGE = 1600
+"""Providers scale an image down, and charge by its area, not its bytes."""
+TURN_CHARS = 60
+"""Stands for the role, ids and markup around a turn or a tool call."""
+
 
 class Usage(Struct, kw_only=True, omit_defaults=True):
     input_tokens: int = 0
@@ -180,6 +186,25 @@ class UsageCharged(BaseEvent, kw_only=True, tag="usage.charged"):
     usage: Usage
 
 
+class ContextCompacted(BaseEvent, kw_only=True, tag="context.compacted"):
+    """From here on, the model sees the `restated` turns, this summary, and the turns from `kept_from`."""
+
+    summary: str
+    """Empty while turns have only been cut."""
+    team: str = ""
+    """The replies that it awaits, its live children and its open question, as the store had them."""
+    restated: list[int]
+    """The seqs of the turns that stay word for word."""
+    kept_from: int
+    cuts: dict[int, int] = {}
+    """By seq, the length that a kept turn is cut to."""
+    any_cut: bool = False
+    """Some turn so far was cut, so the model has `read_output`."""
+    model: str | None = None
+    """None if no new summary was needed."""
+    usage: Usage
+
+
 class TextDelta(BaseEvent, kw_only=True, tag="text.delta"):
     text: str
 
@@ -214,6 +239,7 @@ StoredEvent = (
     | ApprovalDecided
     | TickScheduled
     | UsageCharged
+    | ContextCompacted
 )
 LiveEvent = TextDelta | ReasoningDelta | ModelRetry
 Event = StoredEvent | LiveEvent
@@ -225,6 +251,13 @@ def without_image_data(event: E) -> E:
     """An event as the log holds it, and as viewers get it."""
     images = getattr(event, "images", None)
     return replace(event, images=[image.without_data() for image in images]) if images else event
+
+
+def prompt_chars(turn: Turn) -> int:
+    """Roughly what it takes of a context window."""
+    if isinstance(turn, Step):
+        return TURN_CHARS + len(turn.text) + sum([TURN_CHARS + len(call.arguments) for call in turn.tool_calls])
+    return TURN_CHARS + len(turn.content) + len(turn.images) * TOKENS_PER_IMAGE * CHARS_PER_TOKEN
 
 
 def size_of(event: Event) -> int:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any, TypeAlias, TypeVar
 
+from wakeful.core import summaries
 from wakeful.testing import answers
 from wakeful.testing.answers import Answer, Arguments
 from wakeful.testing.wire import Transcript
@@ -40,6 +41,11 @@ class Call:
 
     def __repr__(self) -> str:
         return f"<Call {self.steps + 1} of {self.agent}: {self.news[:200]!r}>"
+
+    @property
+    def is_summary(self) -> bool:
+        """It asks for a summary of the session, for compaction, and is no step of the agent's."""
+        return summaries.SYSTEM in self.system
 
     @property
     def steps(self) -> int:

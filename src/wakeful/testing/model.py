@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import itertools
 from collections import Counter, defaultdict, deque
 from collections.abc import Awaitable
 from dataclasses import replace
@@ -12,7 +13,8 @@ import msgspec
 from aiohttp import web
 
 from wakeful.schema.config import Api, Provider
-from wakeful.testing.answers import Answer, fail
+from wakeful.schema.events import CHARS_PER_TOKEN, TOKENS_PER_IMAGE
+from wakeful.testing.answers import Answer, fail, say
 from wakeful.testing.anthropic import AnthropicWire
 from wakeful.testing.calls import TIMEOUT_SECONDS, Call, Step, within
 from wakeful.testing.chat import ChatWire
@@ -35,11 +37,16 @@ class ScriptedModel:
 
     name = f"{PROVIDER}:model"
 
-    def __init__(self, api: Api = "chat") -> None:
+    def __init__(self, api: Api = "chat", *, context_window: int | None = None) -> None:
         if api not in WIRES:
             raise ValueError(f"api must be one of {', '.join(WIRES)}, not {api!r}")
         self.api = api
+        self.context_window = context_window
+        """With one, it counts each prompt's tokens, and refuses a prompt that has more."""
+        self.summary: Step = say("The work so far.")
+        """The step for every summary call. Those take nothing from a script."""
         self.calls: list[Call] = []
+        self._numbers = itertools.count(1)
         self._scripts: defaultdict[str, deque[Step]] = defaultdict(deque)
         self._defaults: dict[str, Step] = {}
         self._waiting: defaultdict[str, dict[Call, asyncio.Future[Step]]] = defaultdict(dict)
@@ -139,10 +146,10 @@ class ScriptedModel:
             agent, session_id = (unquote(request.headers[name]) for name in (AGENT_HEADER, SESSION_HEADER))
             call = Call(agent, session_id, body, transcript)
             self.calls.append(call)
-            number = len(self.calls)
+            number = next(self._numbers)
             if fault := transcript.fault():
                 raise AssertionError(f"{agent} sent an invalid transcript: {fault}")
-            answer = await self._play(call)
+            answer = await self._play_within_window(call, len(data))
             if answer.status == 200:
                 return web.Response(
                     body=wire.stream(_as_offered(answer, call), number), content_type="text/event-stream"
@@ -154,11 +161,24 @@ class ScriptedModel:
             answer = fail(f"{type(error).__name__}: {error}")
         return web.Response(status=answer.status, body=wire.error(answer.text), content_type="application/json")
 
+    async def _play_within_window(self, call: Call, size: int) -> Answer:
+        if self.context_window is None:
+            return await self._play(call)
+        text_size = size - sum(len(image.data) for image in call.images)
+        tokens = text_size // CHARS_PER_TOKEN + TOKENS_PER_IMAGE * len(call.images)
+        if tokens > self.context_window:
+            return fail(f"prompt is too long: {tokens} tokens > {self.context_window} maximum")
+        answer = await self._play(call)
+        return replace(answer, tokens=tokens + answer.tokens)
+
     async def _play(self, call: Call) -> Answer:
-        waiting = self._waiting[call.agent]
-        assigned = waiting[call] = asyncio.get_running_loop().create_future()
-        self._assign(call.agent)
-        self._arrived[call.agent].set()
+        waiting, assigned = self._waiting[call.agent], asyncio.get_running_loop().create_future()
+        if call.is_summary:
+            assigned.set_result(self.summary)
+        else:
+            waiting[call] = assigned
+            self._assign(call.agent)
+            self._arrived[call.agent].set()
         try:
             # Shielded, because the call is listed as waiting until this task next runs.
             step: Step | Awaitable[Step | None] | None = await asyncio.shield(assigned)

@@ -1,0 +1,69 @@
+"""Decides when a run's transcript must be compacted."""
+
+from wakeful.errors import ModelError
+from wakeful.execution.roster import Roster
+from wakeful.execution.transcript import Transcript
+from wakeful.providers.catalog import resolve
+from wakeful.providers.failures import ContextOverflow
+
+FULL = 0.8
+"""The rest is for the answer, and for what the estimate misses."""
+REGROWTH = 1.25
+"""A prompt that compaction leaves near the window, or past it, must grow by this before the next."""
+LOOK_UP_FROM_TOKENS = 6000
+MAX_OVERFLOWS = 4
+"""For one step."""
+
+
+class WindowInDoubt(Exception):
+    """Ends an engine's loop, which is started again once there is room."""
+
+
+class Window:
+    """That of one model, for one run. Sizes are in tokens."""
+
+    def __init__(self, roster: Roster, model: str, agents_own: int | None, transcript: Transcript) -> None:
+        self._roster = roster
+        self._model = model
+        self._transcript = transcript
+        provider, _, name = model.partition(":")
+        settings = roster.settings.providers.get(provider)
+        self._size = agents_own or (settings.context_windows.get(name) if settings else None)
+        self._looked_up = self._size is not None
+        self._overflows = 0
+        self._overflowed_at = 0
+        self.refusal: ContextOverflow | None = None
+        """The provider's, if no compaction has followed it yet."""
+
+    @property
+    def in_doubt(self) -> bool:
+        if not self._looked_up:
+            return self._transcript.tokens >= LOOK_UP_FROM_TOKENS
+        return self._size is not None and self._transcript.tokens >= max(
+            FULL * self._size, REGROWTH * self._transcript.floor
+        )
+
+    async def target(self) -> int | None:
+        """The window to compact for, if a compaction is due."""
+        if self.refusal:
+            assert self._size
+            return self._size if self._overflows == 1 else self._transcript.tokens * 2 // 3
+        if self.in_doubt and not self._looked_up:
+            endpoint = resolve(self._model, self._roster.settings.providers, needs_key=False)
+            self._size, self._looked_up = await self._roster.models.prices.context_window(endpoint), True
+        return self._size if self.in_doubt else None
+
+    def overflowed(self, refusal: ContextOverflow) -> None:
+        step_seq = self._transcript.step_seq
+        self._overflows = self._overflows + 1 if step_seq == self._overflowed_at else 1
+        self._overflowed_at, self.refusal = step_seq, refusal
+        tokens = self._transcript.tokens
+        self._size, self._looked_up = min(self._size or tokens, tokens), True
+        if self._overflows > MAX_OVERFLOWS:
+            raise self.too_small()
+
+    def too_small(self) -> ModelError:
+        return ContextOverflow(
+            f"{self.refusal}. Compaction can't make the prompt fit, as it keeps the system prompt, the tools and the "
+            "open requests whole. Put a long text in a file and send its path, or use a model with a larger window."
+        )
