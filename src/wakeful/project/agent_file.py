@@ -90,6 +90,8 @@ class AgentFile:
 
         try:
             fields = dialect.translate(fields, warn, self._vocabulary, self._foreign)
+            if isinstance(daemon := fields.get("daemon"), dict) and type(daemon.get("every")) in (int, float):
+                daemon["every"] = str(daemon["every"])  # to be told that it needs a unit
             while True:
                 try:
                     whole = {"name": self._default_name, "prompt": prompt} | fields
@@ -99,7 +101,8 @@ class AgentFile:
                         raise
                     warn(f"{error}. The field is ignored", error.field or "")
         except InvalidInput as error:
-            raise source.error(str(error), error.field) from None
+            whose = f"the agent {shown(self.name)}: " if (error.field or "").startswith(("daemon", "memory")) else ""
+            raise source.error(f"{whose}{error}", error.field) from None
 
 
 def _load_json(source: Source) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Collection, Mapping
+from functools import partial
 from pathlib import Path
 from types import MappingProxyType
 from typing import Generic, TypeVar
@@ -55,13 +56,16 @@ def wants_of(folder: Path) -> trust.Wants:
 
 
 def _schedules(root: Path, settings: Settings, servers: Collection[str]) -> dict[str, Daemon]:
+    from wakeful.project.agent_file import AgentFile, pick_agents  # imports YAML
     from wakeful.project.dialect import Vocabulary
-    from wakeful.project.library import Library  # imports YAML
+    from wakeful.project.folder import WatchedFolder
 
-    # Links are followed, since they are put to the user at the same time.
-    library = Library(Reach(root, None, None), Vocabulary(settings.model_aliases, tuple(servers)), logged=None)
-    library.refresh_agents()
-    return {name: trust.schedule_of(agent.daemon) for name, agent in library.agents.items() if agent.daemon}
+    reach = Reach(root, None, None)  # links are followed, since they are put to the user at the same time
+    read = partial(AgentFile, reach=reach, vocabulary=Vocabulary(settings.model_aliases, tuple(servers)))
+    folder = WatchedFolder(root / AGENT_FOLDERS[0], reach, pick_agents, read)
+    folder.refresh()
+    agents = (file.agent for files in folder.by_name.values() for file in files if file.agent)
+    return {agent.name: trust.schedule_of(agent.daemon) for agent in agents if agent.daemon}
 
 
 def ignored(changes: list[trust.Change]) -> str:

@@ -4,6 +4,7 @@ The front matter is YAML, except for `description`: people write prose there, wi
 Every value is read as text, so that `name: no` and `name: 1.10` stay what they are.
 """
 
+import json
 import re
 import textwrap
 from collections.abc import Collection
@@ -45,6 +46,7 @@ def split(source: Source, known: Collection[str], only: Collection[str] | None =
     lines = textwrap.dedent(re.sub(r"(?m)^\t+", lambda tabs: "  " * len(tabs[0]), front)).split("\n")
     description = _take_description(lines, known)
     skipped = {} if only is None else _take_others(source, lines, only, first)
+    _quote_cron(lines)
     rest = re.sub(r"(?m)^(tools: *)\* *$", r"\1'*'", "\n".join(lines))  # to YAML, a bare `*` is half an alias
     rest = re.sub(r"""(?m)^(tools: *)(["'][^"'\n]*["'] *,.*)$""", r"\1[\2]", rest)  # a list with no brackets
     fields = skipped | _load(source, rest, first)
@@ -98,6 +100,20 @@ def _take_others(source: Source, lines: list[str], wanted: Collection[str], firs
     return taken
 
 
+def _quote_cron(lines: list[str]) -> None:
+    """To YAML, `*/5 * * * *` starts with an alias, and `@daily` with a reserved character."""
+    in_daemon, indent = False, None
+    for index, line in enumerate(lines):
+        key = _KEY.match(line)
+        if key and not key[1]:
+            in_daemon = key[2] == "daemon"
+        elif key and in_daemon:
+            indent = indent or key[1]  # a deeper line is part of a value
+            value = re.split(r"\s#", line[key.end() :])[0].strip()
+            if (key[1], key[2]) == (indent, "cron") and re.match(r"@|\*(?!\w)", value):
+                lines[index] = f"{key[0]} {json.dumps(value)}"
+
+
 def _starts_field(line: str, following: str, known: Collection[str]) -> bool:
     """Errs towards yes: a mistyped `tools` that passed for prose would give the agent every tool."""
     match = _KEY.match(line)
@@ -148,7 +164,8 @@ def _load(source: Source, text: str, first: int) -> dict[str, Any]:
         index = mark.line if mark else text.count("\n", 0, getattr(error, "position", 0))
         problem = getattr(error, "problem", None) or getattr(error, "reason", error)
         near = "".join(text.split("\n")[index : index + 1]).strip()
-        raise source.error(f"this is not valid YAML: {problem}, at {shown(near, 60)}", first + index) from None
+        hint = ". Put the schedule in quotes" if re.search(r"\b(cron|daemon):\s*[*@]", near) else ""
+        raise source.error(f"this is not valid YAML: {problem}, at {shown(near, 60)}{hint}", first + index) from None
     if root is None:
         return {}
     if not isinstance(root, yaml.MappingNode):

@@ -29,8 +29,7 @@ def built_in_agents() -> Mapping[str, Agent]:
 class Library:
     """Files are read with one `reach` and `vocabulary`: when those change, a new library takes over."""
 
-    def __init__(self, reach: Reach, vocabulary: Vocabulary, logged: set[str] | None) -> None:
-        """`logged` has the problems that the log has had. With None, nothing is logged."""
+    def __init__(self, reach: Reach, vocabulary: Vocabulary, logged: set[str]) -> None:
         self.reach, self.vocabulary = reach, vocabulary
         self.agents = dict(built_in_agents())
         self.broken: dict[str, str] = {}
@@ -93,8 +92,6 @@ class Library:
 
     def _report(self, problems: list[str], before: list[str]) -> list[str]:
         """Log the new ones. What many files have in common, such as a `color`, takes one line."""
-        if self._logged is None:
-            return problems
         alike: dict[str, list[str]] = {}
         for problem in dict.fromkeys(problems):
             if problem not in self._logged:

@@ -12,7 +12,7 @@ from wakeful.project.state import PROJECT_FOLDER, SETTINGS_FILE
 
 _SETTINGS = """\
 # Wakeful's settings. Everything is optional, and edits apply without a restart.
-# Providers, and whatever loosens a limit or a permission, apply once you have accepted them: `wakeful trust`.
+# Providers, webhooks, and whatever loosens a limit or a permission, apply once you accept them: `wakeful trust`.
 
 # PROVIDER:MODEL, for agents that name none. Well-known providers need only their usual key variable.
 # model = "ollama:qwen3"
@@ -35,6 +35,11 @@ _SETTINGS = """\
 # api = "chat"
 # base_url = "http://127.0.0.1:8080/v1"
 # api_key_env = "LOCAL_KEY"
+
+# A signed POST when a request settles, or something waits for you.
+# [[webhooks]]
+# url = "https://example.com/wakeful"
+# secret_env = "WEBHOOK_SECRET"
 """
 
 _EXPLORER = """\

@@ -2,13 +2,14 @@
 
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Collection
 
 from wakeful.errors import InvalidInput
 from wakeful.project.source import Source
 from wakeful.project.validation import valid_settings
 from wakeful.schema.config import Settings
-from wakeful.schema.parse import shown
+from wakeful.schema.parse import dotted, shown
 
 _KEY = r"""((?:[\w.\- \t]|"[^"]*"|'[^']*')+)"""
 _STATEMENT = re.compile(rf"\[+{_KEY}\]|{_KEY}=")
@@ -26,6 +27,8 @@ def read_settings(source: Source, tools: Collection[str] | None) -> Settings:
         line = int(number[1]) if number else source.text.rstrip().count("\n") + 1
         raise source.error(f"this is not valid TOML: {reason}{_hint(source, line)}", line) from None
     try:
+        if isinstance(data.get("webhooks"), dict):
+            raise InvalidInput("`webhooks` is a list: head each with `[[webhooks]]`, in double brackets", "webhooks")
         return valid_settings(data, tools)
     except InvalidInput as error:
         _note_lines(source)
@@ -46,10 +49,15 @@ def _hint(source: Source, line: int) -> str:
 
 def _note_lines(source: Source) -> None:
     """tomllib keeps no positions, so find the table headers and keys of a file that it has accepted."""
-    table: list[str] = []
+    table: list[str | int] = []
+    entries: Counter[str] = Counter()  # of each list of tables, so far
     for number, line in enumerate(source.text.split("\n"), 1):
         if statement := _STATEMENT.match(line.lstrip()):
-            steps = ["".join(part) for part in _KEY_PART.findall(statement[1] or statement[2])]
+            steps: list[str | int] = ["".join(part) for part in _KEY_PART.findall(statement[1] or statement[2])]
+            if statement[0].startswith("[["):
+                name = dotted(steps)
+                steps.append(entries[name])
+                entries[name] += 1
             if statement[1]:
                 table = steps
             else:

@@ -23,6 +23,8 @@ def as_data(value: Any) -> Any:
     """Configuration objects as plain data, since msgspec validates neither in constructors nor ready-made objects."""
     if isinstance(value, Config):
         value = msgspec.structs.asdict(value)
+    if isinstance(value, list | tuple):
+        return [as_data(item) for item in value]
     return {key: as_data(item) for key, item in value.items()} if isinstance(value, Mapping) else value
 
 
@@ -50,6 +52,10 @@ def valid_settings(data: Any, tools: Collection[str] | None) -> Settings:
     for alias, model in settings.model_aliases.items():
         _check_model(model, f"model_aliases.{alias}")
     check_rules(settings.permissions, tools)
+    if settings.webhooks:
+        from wakeful.schema.webhooks import check_webhooks
+
+        check_webhooks(settings.webhooks)
     return settings
 
 

@@ -4,7 +4,7 @@ import functools
 import math
 import re
 import time
-from datetime import UTC, datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 
 from wakeful.errors import InvalidInput
 from wakeful.schema.config import Daemon
@@ -13,6 +13,7 @@ from wakeful.schema.parse import closest, shown
 _DAY = 24 * 3600
 _LONGEST_INTERVAL_DAYS = 3660
 _MAX_CRON_CHARS = 1000
+_HORIZON_YEARS = 50
 _NICKNAMES = {
     "@hourly": "0 * * * *",
     "@daily": "0 0 * * *",
@@ -66,8 +67,7 @@ def check_schedule(daemon: Daemon) -> None:
     if daemon.cron is not None and daemon.every is not None:
         raise _invalid("daemon", "has both `cron` and `every`: keep one")
     if daemon.cron is not None:
-        _zone(daemon.timezone)
-        _check_cron(daemon.cron)
+        _check_cron(daemon.cron, _zone(daemon.timezone))
     elif daemon.every is None:
         raise _invalid("daemon", "needs a schedule: `cron`, as in `0 9 * * mon-fri`, or `every`, as in `15m`")
     elif daemon.timezone is not None:
@@ -79,25 +79,39 @@ def check_schedule(daemon: Daemon) -> None:
 
 
 def _next_match(cron: str, zone: tzinfo, after: float) -> float:
+    """Infinity if there is none. As in Debian's cron, a fixed time has no `*` to start its minute or hour."""
     from cronsim import CronSim
 
-    # For a fixed time, cronsim gives the first pass through a repeated hour, even if `after` is in the second.
-    matches = (match.timestamp() for match in CronSim(cron, datetime.fromtimestamp(math.floor(after), zone)))
-    return next((tick for tick in matches if tick > after), math.inf)
+    start = datetime.fromtimestamp(math.floor(after), zone)
+    if not any(part.startswith("*") for part in cron.split()[:2]):
+        # cronsim gives the first pass through a repeated hour, even if `after` is in the second.
+        return next((match.timestamp() for match in CronSim(cron, start) if match.timestamp() > after), math.inf)
+    # Given a zone, cronsim misses ticks where clocks change by half an hour, so it gets only the wall clock.
+    to_be_repeated = timedelta(seconds=start.replace(fold=1).timestamp() - start.timestamp())
+    repeated = math.inf
+    for wall in CronSim(cron, start.replace(tzinfo=None) - to_be_repeated):
+        first, second = (wall.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1))
+        if first <= after < second:
+            repeated = min(repeated, second)
+        elif after < first <= second:  # the two are reversed for a time that is skipped
+            return min(repeated, first)
+        elif wall.year > start.year + _HORIZON_YEARS:
+            break
+    return repeated
 
 
 def _expanded(cron: str) -> str:
     return _NICKNAMES.get(cron.strip().lower(), cron)
 
 
-def _check_cron(cron: str) -> None:
+def _check_cron(cron: str, zone: tzinfo) -> None:
     if len(cron) > _MAX_CRON_CHARS:
         raise _invalid("daemon.cron", f"is longer than {_MAX_CRON_CHARS:,} characters")
-    if flaw := _cron_flaw(_expanded(cron).split()):
+    if flaw := _cron_flaw(_expanded(cron).split(), zone):
         raise _invalid("daemon.cron", f"can't be {shown(cron, 60)}: {flaw}")
 
 
-def _cron_flaw(parts: list[str]) -> str | None:
+def _cron_flaw(parts: list[str], zone: tzinfo) -> str | None:
     from cronsim import CronSim, CronSimError
 
     if parts and parts[0].startswith("@"):
@@ -114,7 +128,7 @@ def _cron_flaw(parts: list[str]) -> str | None:
         except (CronSimError, RecursionError):
             return f"{shown(parts[index], 30)} is not a valid {name} ({values}; with `*`, lists, rising ranges, steps)"
     try:
-        fires = math.isfinite(_next_match(" ".join(parts), UTC, time.time()))
+        fires = math.isfinite(_next_match(" ".join(parts), zone, time.time()))
     except CronSimError:
         fires = False
     return None if fires else "no date matches it, so it would never tick"
@@ -125,6 +139,8 @@ def _interval(every: str) -> float:
     text = every.strip().lower()
     if re.fullmatch(_NUMBER, text):
         raise _invalid("daemon.every", f"needs a unit: write `{text}s` for seconds, or `{text}m` for minutes")
+    if re.search(r"[0-9]\s*M\b", every):
+        raise _invalid("daemon.every", "has `M`, which could mean months: write `m` for minutes, or use `cron`")
     spans = re.findall(_SPAN, text) if re.fullmatch(rf"(?:{_SPAN}[\s,]*(?:and\s+)?){{1,5}}", text[:200]) else []
     if not spans or len(text) > 200 or any(unit not in _UNITS for _, unit in spans):
         forms = "such as `90s`, `15 minutes`, `1h30m`, `1d` or `2w`"
@@ -148,7 +164,12 @@ def _zone(name: str | None) -> tzinfo:
         by_city = {zone.rpartition("/")[2]: zone for zone in known}
         city = closest(name.rpartition("/")[2].replace(" ", "_"), by_city)
         meant = by_city[city] if city else closest(name, known)
-        hint = f"Did you mean `{meant}`?" if meant else "Name a region and a city, as in `America/New_York`."
+        is_offset = any(char.isdigit() for char in name)  # `UTC+2` looks like `UTC`, and `Etc/GMT+2` is its opposite
+        hint = (
+            f"Did you mean `{meant}`?"
+            if meant and not is_offset
+            else "Name a region and a city, as in `America/New_York`."
+        )
         raise _invalid("daemon.timezone", f"names no known time zone: {shown(name, 60)}. {hint}") from None
 
 
