@@ -1,8 +1,10 @@
 from contextlib import aclosing
 
+import pytest
+
 from wakeful.cli.discovery import find_server
 from wakeful.client import Client
-from wakeful.testing import say, use
+from wakeful.testing import Gate, say, use
 
 HOSTILE = "Which\x1b[2J one?\nstate    done"
 
@@ -63,3 +65,27 @@ async def test_a_run_shows_a_task_that_its_agent_starts(shell, model):
     run = await shell.finish("run", "lead", "go")
     assert run.stdout == b"Twelve."
     assert {"lead request to helper: Count.", "helper final reply to lead: There are 12."} <= set(run.story)
+
+
+@pytest.mark.parametrize(
+    ("reaction", "heard"),
+    [
+        (use("task_respond", task_id="counter", message="The black ones."), "The black ones."),
+        (say("No idea."), "no terminal"),
+        (use("agent_message", session_id="counter", message="How is it going?"), "no terminal"),
+    ],
+)
+async def test_with_no_terminal_a_tasks_question_is_left_to_its_creator_first(shell, model, reaction, heard):
+    gate = Gate()
+    model.script("lead", use("task_create", agent="helper", input="Count.", instance_name="counter"), say("Waiting."))
+    model.script("lead", gate.hold(reaction))
+    model.always("lead", say("Done."))
+    run = await shell.start("run", "lead", "go")
+    await run.says("idle, waiting for counter")
+    model.script("helper", use("ask_user", question="Which?"))
+    model.always("helper", say("Counted."))
+    await run.says("asks: Which?")
+    assert len(await shell.json("approvals")) == 1
+    gate.open()
+    assert await run.exit_status() == 0
+    assert heard in model.calls_of("helper")[-1].seen

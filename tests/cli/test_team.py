@@ -57,3 +57,10 @@ def test_the_view_shows_who_waits_for_approval():
     assert (team.root.shown_status, team.root.activity) == ("asking", "waiting for approval: shell make test")
     team.follow([decided])
     assert (team.root.shown_status, team.root.activity, team.approvals) == ("running", "thinking", {})
+
+
+def test_a_compaction_is_told_and_counted():
+    team = Team("a", since=0)
+    compacted = ev.ContextCompacted(summary="So far.", restated=[], kept_from=1, usage=ev.Usage(input_tokens=7))
+    assert [line.what for line in team.follow(log("a", (1, compacted)))] == ["compacts its context"]
+    assert team.tokens == 7

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from wakeful.cli.options import AsJson, perform, require_utf8
+from wakeful.cli.options import AsJson, perform, require_text
 
 app = typer.Typer(help="List the tool calls and questions that wait for you, and answer them.")
 
@@ -52,7 +52,7 @@ def answer(id: Id, text: Annotated[str, typer.Argument(metavar="TEXT", help="You
     """Answer a question."""
     from wakeful.cli import inbox
 
-    require_utf8({"TEXT": text})
+    require_text("TEXT", text)
     perform(inbox.answer(id, text))
 
 

@@ -10,10 +10,12 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from wakeful.cli.display import Display, cost
+from wakeful.cli.keyboard import can_ask
 from wakeful.cli.process import end, unless_stopped
 from wakeful.cli.team import Team
 from wakeful.cli.text import count
 from wakeful.errors import Unavailable
+from wakeful.schema.approvals import Approval
 from wakeful.schema.events import Event, Image
 from wakeful.schema.views import Request, Spend, Tree
 
@@ -54,6 +56,8 @@ class Job:
         self._team: Team
         self._progress = asyncio.Event()
         self._attended: set[str] = set()
+        self._put_off: dict[str, tuple[str, int]] = {}
+        """Tasks' questions that their creators may yet answer: each creator, and how far its log had been shown."""
 
     @property
     def may_be_stored(self) -> bool:
@@ -102,17 +106,38 @@ class Job:
 
     async def _attend_to_approvals(self, backend: Backend) -> None:
         while True:
-            await self._until(lambda: not self._attended.issuperset(self._team.approvals))
-            await self._attend_to(backend, next(id for id in self._team.approvals if id not in self._attended))
+            await self._until(lambda: any(map(self._is_due, self._team.approvals)))
+            await self._attend_to(backend, next(filter(self._is_due, self._team.approvals)))
+
+    def _is_due(self, approval_id: str) -> bool:
+        if approval_id in self._put_off:
+            creator_id, seq = self._put_off[approval_id]
+            return self._team.members[creator_id].seq > seq
+        return approval_id not in self._attended
 
     async def _attend_to(self, backend: Backend, approval_id: str) -> None:
         from wakeful.cli.asking import attend_to
 
+        self._put_off.pop(approval_id, None)
         approval = await backend.approval(approval_id)
         if approval.state == "pending":  # Its event may be an old one.
+            would_dismiss = approval.kind == "question" and not (self.order.wait_for_approvals or can_ask())
+            if would_dismiss and await self._leave_to_creator(backend, approval):
+                return
             decided = functools.partial(self._until, lambda: approval_id not in self._team.approvals)
             await attend_to(approval, backend, self._display, decided, wait=self.order.wait_for_approvals)
         self._attended.add(approval_id)
+
+    async def _leave_to_creator(self, backend: Backend, question: Approval) -> bool:
+        """A task's question also goes to its creator, which can answer for as long as it is at work."""
+        task = await backend.session(question.session_id)
+        if task.mode != "task" or task.parent_id is None or task.parent_id not in self._team.members:
+            return False
+        seq = self._team.members[task.parent_id].seq
+        if (await backend.session(task.parent_id)).status != "running":
+            return False
+        self._put_off[question.id] = task.parent_id, seq
+        return True
 
     async def _send(self, backend: Backend) -> Request:
         order = self.order

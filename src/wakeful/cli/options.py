@@ -31,6 +31,12 @@ def require_utf8(arguments: dict[str, str | None]) -> None:
             raise InvalidInput(f"{name} is not valid UTF-8.") from None
 
 
+def require_text(name: str, text: str) -> None:
+    require_utf8({name: text})
+    if not text.strip():
+        raise InvalidInput(f"{name} is empty.")
+
+
 def perform(work: Coroutine[Any, Any, None]) -> None:
     from wakeful.cli.process import run_loop
 

@@ -66,8 +66,10 @@ async def show(prefix: str, as_json: bool) -> None:
 async def respond(prefix: str, message: str) -> None:
     async with reach() as team:
         task = await _find(team, prefix)
-    if task.state != "waiting_for_input":
-        raise InvalidInput(f"The task {task.id} doesn't wait for input: it is {task.state}.")
+        if task.approval_id is None:
+            raise InvalidInput(f"The task {task.id} doesn't wait for input: it is {task.state}.")
+        if (await team.approval(task.approval_id)).kind != "question":
+            raise InvalidInput(f"The task {task.id} waits for a call to be allowed. `wakeful approvals` shows it.")
     await wake(lambda client: client.tasks.respond(task.id, message))
     say(f"Answered {task.id}.")
 

@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from wakeful.cli.options import Agent, AsJson, MaxCost, MaxTokens, Model, budget_of, perform, require_utf8
-from wakeful.errors import InvalidInput, TooLarge
+from wakeful.cli.options import Agent, AsJson, MaxCost, MaxTokens, Model, budget_of, perform, require_text, require_utf8
+from wakeful.errors import TooLarge
 
 MAX_INPUT_BYTES = 2**24
 """Only so that an endless stream ends. The runtime has the real limit."""
@@ -32,9 +32,8 @@ def task(
     from wakeful.cli import taskboard
 
     input = _standard_input() if input == "-" else input
-    require_utf8({"AGENT": agent, "INPUT": input, "--model": model})
-    if not input.strip():
-        raise InvalidInput("INPUT is empty.")
+    require_utf8({"AGENT": agent, "--model": model})
+    require_text("INPUT", input)
     perform(taskboard.create(agent, input, model, budget_of(max_tokens, max_cost), as_json))
 
 
@@ -73,7 +72,7 @@ def respond(id: Id, message: Annotated[str, typer.Argument(metavar="MESSAGE", he
     """Answer a task that waits for input."""
     from wakeful.cli import taskboard
 
-    require_utf8({"MESSAGE": message})
+    require_text("MESSAGE", message)
     perform(taskboard.respond(id, message))
 
 

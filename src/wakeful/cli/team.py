@@ -164,6 +164,9 @@ class Team:
                 tell("warning", "answer doesn't fit the schema:", event.reason)
             case ev.UsageCharged():
                 self._charge(member, event)
+            case ev.ContextCompacted():
+                self._charge(member, event)
+                tell("idle", "compacts its context")
             case ev.ModelRetry():
                 tell("warning", f"retry {event.attempt} in {event.delay_seconds:.1f} s:", event.reason)
             case ev.RunFinished():
@@ -213,7 +216,7 @@ class Team:
         if request_id in self.outside_requests:
             self.outside_requests[request_id] = False
 
-    def _charge(self, member: Member, event: ev.Step | ev.UsageCharged) -> None:
+    def _charge(self, member: Member, event: ev.Step | ev.UsageCharged | ev.ContextCompacted) -> None:
         if event.at >= self.since:
             member.tokens += event.usage.tokens
             self.tokens += event.usage.tokens

@@ -73,6 +73,9 @@ class Client:
     async def request(self, request_id: str, *, wait: Wait = "none") -> Request:
         return await self._call(Request, "GET", ("requests", request_id), wait, params={"wait": wait})
 
+    async def session(self, session_id: str) -> SessionInfo:
+        return await self._call(SessionInfo, "GET", ("sessions", session_id))
+
     async def tree(self, session_id: str) -> Tree:
         return await self._call(Tree, "GET", ("sessions", session_id, "tree"))
 
