@@ -88,3 +88,11 @@ async def test_a_second_runtime_is_refused_and_disturbs_nothing(rig, model):
     assert str(rig.state_dir) in str(refusal.value)
     call.say("Done.")
     assert ((await rig.final(request)).content, len(model.calls)) == ("Done.", 1)
+
+
+async def test_a_runtime_that_has_stopped_leaves_its_database_as_one_file(rig, model):
+    runtime = await rig.start("solo")
+    model.script("solo", say("Done."))
+    await runtime.chat("solo", "Go.")
+    await rig.stop()
+    assert [file.name for file in rig.state_dir.glob("wakeful.db*")] == ["wakeful.db"]

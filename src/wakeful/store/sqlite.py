@@ -50,8 +50,8 @@ class _Connection:
     def __init__(self, path: Path) -> None:
         self.remembered: dict[str, Any] | None = {}
         self.raw = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=LOCK_WAIT_SECONDS)
-        self.run = self.raw.cursor().execute
-        self._run_many = self.raw.cursor().executemany
+        self._cursor = self.raw.cursor()
+        self.run, self._run_many = self._cursor.execute, self._cursor.executemany
         try:
             self.raw.executescript(
                 """
@@ -65,8 +65,12 @@ class _Connection:
                 """
             )
         except sqlite3.Error:
-            self.raw.close()
+            self.close()
             raise
+
+    def close(self) -> None:
+        self._cursor.close()  # its last statement would keep the file open, and the write-ahead log beside it
+        self.raw.close()
 
     async def execute(self, sql: str, params: Params) -> None:
         sql, in_order = _translate(sql)
@@ -165,8 +169,8 @@ class Sqlite:
         if self._writing:
             await self._closed.wait()
         self._sync_thread.shutdown()
-        self._reader.raw.close()
-        self._writer.raw.close()
+        self._reader.close()
+        self._writer.close()
 
     def _check_open(self) -> None:
         if self._closed:
