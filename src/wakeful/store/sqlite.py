@@ -165,6 +165,8 @@ class Sqlite:
             connection.raw.rollback()
 
     async def close(self) -> None:
+        if self._closed:
+            return
         self._closed = asyncio.Event()
         if self._writing:
             await self._closed.wait()
