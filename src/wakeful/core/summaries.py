@@ -24,15 +24,11 @@ _LEAST_ENTRY_CHARS = 200
 _ENTRY_OVERHEAD = 40
 
 
-def request(turns: Sequence[Turn], room: int, summary_chars: int) -> str:
-    """Within about `room` characters: the longest entries are cut first, and then the oldest after the first go."""
-    entries = [entry for turn in turns for entry in _entries(turn)]
-    lead = next((at for at, turn in enumerate(turns) if not isinstance(turn, MailRead)), len(turns))
-    limit = fair_share([len(text) for _, text in entries], room - _ENTRY_OVERHEAD * len(entries))
-    if limit < _LEAST_ENTRY_CHARS:
-        entries = _ends(entries, lead, room)
-    else:
-        entries = [(kind, shorten(text, limit)) for kind, text in entries]
+def request(turns: Sequence[Turn], lead: int, room: int, summary_chars: int) -> str:
+    """Within about `room` characters. The first `lead` turns, the brief and any earlier summary, may take half."""
+    first = _fit([entry for turn in turns[:lead] for entry in _entries(turn)], room // 2)
+    room -= sum(len(text) + _ENTRY_OVERHEAD for _, text in first)
+    entries = first + _fit([entry for turn in turns[lead:] for entry in _entries(turn)], room)
     lines = (msgspec.json.encode({kind: text}).decode() for kind, text in entries)
     return "\n".join([*lines, "", _ASK.format(words=summary_chars // _CHARS_PER_WORD)])
 
@@ -48,20 +44,18 @@ def _entries(turn: Turn) -> Iterator[tuple[str, str]]:
         yield kind, turn.content + " [image]" * len(turn.images)
 
 
-def _ends(entries: list[tuple[str, str]], lead: int, room: int) -> list[tuple[str, str]]:
-    """The first `lead` have the brief and the earlier summary, so they get half of the room."""
-    lead = min(lead, room // 2 // (_LEAST_ENTRY_CHARS + _ENTRY_OVERHEAD))
-    limit = fair_share([len(text) for _, text in entries[:lead]], room // 2 - _ENTRY_OVERHEAD * lead)
-    first = [(kind, shorten(text, limit)) for kind, text in entries[:lead]]
-    room -= sum(len(text) + _ENTRY_OVERHEAD for _, text in first)
-    last: list[tuple[str, str]] = []
-    for kind, text in reversed(entries[lead:]):
-        room -= min(len(text), _LEAST_ENTRY_CHARS) + _ENTRY_OVERHEAD
-        if room < 0:
-            last.append(("omitted", f"{len(entries) - lead - len(last):,} entries"))
+def _fit(entries: list[tuple[str, str]], room: int) -> list[tuple[str, str]]:
+    """The longest are cut first, and then the oldest go."""
+    start, left = len(entries), room
+    for _, text in reversed(entries):
+        left -= min(len(text), _LEAST_ENTRY_CHARS) + _ENTRY_OVERHEAD
+        if left < 0:
             break
-        last.append((kind, shorten(text, _LEAST_ENTRY_CHARS)))
-    return [*first, *reversed(last)]
+        start -= 1
+    kept = entries[start:]
+    limit = fair_share([len(text) for _, text in kept], room - _ENTRY_OVERHEAD * len(kept))
+    omitted = [("omitted", f"{start:,} entries")] if start else []
+    return omitted + [(kind, shorten(text, limit)) for kind, text in kept]
 
 
 def fair_share(sizes: list[int], room: int) -> int:

@@ -86,7 +86,7 @@ class Compactor:
     async def _summarize(self, turns: Sequence[Turn], room: int, summary_chars: int, keep: Keep) -> None:
         problem = ""
         for _ in range(SUMMARY_ATTEMPTS):
-            request = summaries.request(turns, room, summary_chars)
+            request = summaries.request(turns, self._transcript.preamble or 1, room, summary_chars)
             host = SummaryHost(self._host, self._call, request, keep)
             try:
                 await self._engine.run(host)

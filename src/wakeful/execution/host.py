@@ -15,7 +15,7 @@ from wakeful.execution.model_call import ModelCall
 from wakeful.execution.roster import Kit, Roster
 from wakeful.execution.tab import Tab
 from wakeful.execution.transcript import Transcript
-from wakeful.execution.window import Window, WindowInDoubt
+from wakeful.execution.window import Window, WindowFull
 from wakeful.providers.failures import ContextOverflow
 from wakeful.schema.events import ModelRetry, Step
 from wakeful.schema.records import Budget, Progress, Session
@@ -59,22 +59,19 @@ class RunHost:
         while not self.ended:
             try:
                 await engine.run(self)
-                continue
-            except WindowInDoubt:
-                pass
+            except WindowFull:
+                await self._make_room(engine)
             except ContextOverflow as refusal:
                 self._window.overflowed(refusal)
-            await self._make_room(engine)
+                await self._make_room(engine)
 
     async def _make_room(self, engine: Engine) -> None:
         """Outside the engine's loop, so that the summary's call never needs a second process or slot."""
-        if (target := await self._window.target()) is None:
-            return
         from wakeful.execution.compaction import Compactor
 
         refused = self._window.refusal is not None
         compactor = Compactor(self._lease, self._call, engine, self, self.prompt)
-        if not await compactor.compact(target, self._calls.trace_id, refused=refused):
+        if not await compactor.compact(self._window.target, self._calls.trace_id, refused=refused):
             if refused:
                 raise self._window.too_small()
             self.prompt.floor = self.prompt.tokens
@@ -100,6 +97,8 @@ class RunHost:
         if self._lease.mail_waiting:
             self._lease.read_up_to, self._calls.trace_id, drawn_on = await self._lease.transact(_read)
             self._tab.draw_on(drawn_on)
+        if self._window.worth_looking_up:
+            await self._window.look_up()
 
     def model_call(self) -> ModelCall:
         if self._steps >= self._max_iterations:
@@ -107,8 +106,8 @@ class RunHost:
                 f"The run reached its limit of {self._max_iterations} model calls. "
                 f"To raise it, set max_iterations for the agent {self.prompt.agent}."
             )
-        if self._window.in_doubt:
-            raise WindowInDoubt
+        if self._window.full:
+            raise WindowFull
         return self._call.of(self.model, self.prompt.estimate())
 
     async def record(self, step: Step) -> None:

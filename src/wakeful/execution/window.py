@@ -15,7 +15,7 @@ MAX_OVERFLOWS = 4
 """For one step."""
 
 
-class WindowInDoubt(Exception):
+class WindowFull(Exception):
     """Ends an engine's loop, which is started again once there is room."""
 
 
@@ -36,22 +36,23 @@ class Window:
         """The provider's, if no compaction has followed it yet."""
 
     @property
-    def in_doubt(self) -> bool:
-        if not self._looked_up:
-            return self._transcript.tokens >= LOOK_UP_FROM_TOKENS
-        return self._size is not None and self._transcript.tokens >= max(
-            FULL * self._size, REGROWTH * self._transcript.floor
-        )
+    def worth_looking_up(self) -> bool:
+        return not self._looked_up and self._transcript.tokens >= LOOK_UP_FROM_TOKENS
 
-    async def target(self) -> int | None:
-        """The window to compact for, if a compaction is due."""
-        if self.refusal:
-            assert self._size
-            return self._size if self._overflows == 1 else self._transcript.tokens * 2 // 3
-        if self.in_doubt and not self._looked_up:
-            endpoint = resolve(self._model, self._roster.settings.providers, needs_key=False)
-            self._size, self._looked_up = await self._roster.models.prices.context_window(endpoint), True
-        return self._size if self.in_doubt else None
+    async def look_up(self) -> None:
+        endpoint = resolve(self._model, self._roster.settings.providers, needs_key=False)
+        self._size, self._looked_up = await self._roster.models.prices.context_window(endpoint), True
+
+    @property
+    def full(self) -> bool:
+        transcript = self._transcript
+        return self._size is not None and transcript.tokens >= max(FULL * self._size, REGROWTH * transcript.floor)
+
+    @property
+    def target(self) -> int:
+        """The size to compact for. It shrinks while the provider goes on refusing."""
+        assert self._size
+        return self._transcript.tokens * 2 // 3 if self.refusal and self._overflows > 1 else self._size
 
     def overflowed(self, refusal: ContextOverflow) -> None:
         step_seq = self._transcript.step_seq

@@ -1,4 +1,4 @@
-"""One attempt at a model call, over a shared pool of connections. The only module that imports aiohttp."""
+"""One attempt at a model call, over a shared pool of connections. Imported on first use, as aiohttp is slow to load."""
 
 import asyncio
 import io
