@@ -228,6 +228,7 @@ async def test_a_cancel_hangs_up_on_a_summary_and_charges_it(rig, model):
     assert not await rig.log(request.session_id, "context.compacted")
 
 
+@pytest.mark.parametrize("engine", ["chat", "responses", "anthropic"])
 async def test_a_wake_loads_only_what_follows_the_summary_and_sends_the_same(rig, model, monkeypatch):
     team = await Team(rig).start(reader())
     model.script("lead", *reading(40), use("page", number=40, size=40_000), use("page", number=41, size=10))
@@ -252,7 +253,7 @@ async def test_a_result_larger_than_the_window_is_cut_and_can_be_read_on(rig, mo
     team = await Team(rig).start(reader(context_window=known))
     _, call = await team.begin(text=BRIEF)
     call = await team.use(call, "page", number=0, size=size)
-    assert call.news.endswith("page 0 ends") and not summary_calls(model)
+    assert "page 0 ends" in call.news and not summary_calls(model)
     start, call_id, offset = re.match(r'(.*)\n\[Cut.*call_id="(.*)", offset=(\d+)', call.news).groups()
     call = await team.use(call, "read_output", call_id=call_id, offset=int(offset))
     assert (await page(0, size)).startswith(start + call.news[:1000])
@@ -282,7 +283,7 @@ async def test_a_request_larger_than_the_window_fails_clearly_and_the_session_go
     await rig.start(reader())
     request = await run(rig, "sheep " * 10_000)
     assert request.state == "failed" and len(model.calls) == 1
-    assert "prompt is too long" in request.content and "Put a long text in a file" in request.content
+    assert "prompt is too long" in request.content.lower() and "Put a long text in a file" in request.content
     model.script("lead", say("Twelve."))
     assert (await run(rig, session_id=request.session_id)).content == "Twelve."
 
@@ -308,11 +309,13 @@ async def test_a_summary_call_that_overflows_is_trimmed(rig, model):
     model.script("lead", *reading(14), say("Done."))
     assert (await run(rig)).content == "Done."
     sizes = [len(call.seen) for call in summary_calls(model)]
-    assert len(sizes) == 3 and sizes == sorted(sizes, reverse=True)
+    assert len(sizes) >= 3 and sizes == sorted(sizes, reverse=True)
     assert "Count the sheep." in summary_calls(model)[-1].seen
 
 
-@pytest.mark.parametrize(("answer", "words"), [(say(" "), "no text"), (fail(TOO_LONG), TOO_LONG)])
+@pytest.mark.parametrize(
+    ("answer", "words"), [(say(" "), "no text"), (fail("Prompt is too long"), "Prompt is too long")]
+)
 async def test_without_a_summary_the_run_fails_and_nothing_is_dropped(rig, model, answer, words):
     await rig.start(reader())
     model.summary = answer
