@@ -7,8 +7,10 @@ if TYPE_CHECKING:
     from wakeful.errors import WakefulError as WakefulError
     from wakeful.runtime import Runtime as Runtime
     from wakeful.schema.config import Agent as Agent
+    from wakeful.schema.config import Daemon as Daemon
     from wakeful.schema.config import Provider as Provider
     from wakeful.schema.config import Settings as Settings
+    from wakeful.schema.config import Webhook as Webhook
     from wakeful.schema.images import Image as Image
     from wakeful.schema.views import Request as Request
     from wakeful.tools.base import Tool as Tool
@@ -22,6 +24,7 @@ __version__ = "0.1.0"
 # Resolved on first use, so that `wakeful --help` imports none of the runtime.
 _HOMES = {
     "Agent": "schema.config",
+    "Daemon": "schema.config",
     "Image": "schema.images",
     "Provider": "schema.config",
     "Request": "schema.views",
@@ -32,6 +35,7 @@ _HOMES = {
     "ToolError": "tools.base",
     "ToolOutput": "tools.base",
     "WakefulError": "errors",
+    "Webhook": "schema.config",
     "tool": "tools.base",
 }
 __all__ = list(_HOMES)

@@ -37,6 +37,12 @@ class AlreadyDecided(WakefulError):
     code = "already_decided"
 
 
+class EditConflict(WakefulError):
+    """It has changed since it was read."""
+
+    code = "edit_conflict"
+
+
 class MailboxFull(WakefulError):
     code = "mailbox_full"
 

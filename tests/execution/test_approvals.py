@@ -119,7 +119,7 @@ async def test_an_answer_given_while_nothing_runs_takes_effect_at_the_next_start
 
 
 async def test_k2_an_allowed_call_that_had_begun_is_not_made_again(rig, model, monkeypatch):
-    monkeypatch.setattr("wakeful.runtime.SHUTDOWN_GRACE_SECONDS", 0)
+    monkeypatch.setattr("wakeful.runtime.lifecycle.SHUTDOWN_GRACE_SECONDS", 0)
     begun = asyncio.Queue()
 
     async def deploy(where: str) -> str:

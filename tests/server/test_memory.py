@@ -6,7 +6,7 @@ from contextlib import aclosing
 import pytest
 
 from wakeful.client import Client
-from wakeful.errors import AlreadyDecided, InvalidInput, NotFound, TooLarge
+from wakeful.errors import EditConflict, InvalidInput, NotFound, TooLarge
 
 
 @pytest.fixture(params=["library", "client"])
@@ -31,9 +31,9 @@ async def test_a_change_to_an_entry_that_has_changed_is_refused(memory):
     read, other = await memory.add("one"), await memory.add("other")
     newer = await memory.edit(read.id, "two", version=read.version)
     assert await memory.edit(read.id, "two", version=read.version) == newer  # a retry
-    with pytest.raises(AlreadyDecided, match=f"at version {newer.version}, not {read.version}"):
+    with pytest.raises(EditConflict, match=f"at version {newer.version}, not {read.version}"):
         await memory.edit(read.id, "three", version=read.version)
-    with pytest.raises(AlreadyDecided):
+    with pytest.raises(EditConflict):
         await memory.delete(read.id, version=read.version)
     with pytest.raises(InvalidInput, match=other.id):
         await memory.edit(read.id, "other", version=newer.version)

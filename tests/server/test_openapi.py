@@ -51,10 +51,11 @@ async def test_optional_parts(document):
     assert (document["security"], paths["/health"]["get"]["security"]) == ([{"token": []}], [])
 
 
-async def test_responses_have_the_documented_fields(api, model, document):
+async def test_responses_have_the_documented_fields(api, rig, model, document):
     request, approval = await api.asked(model)
     ids = {"sessions": request["session_id"], "traces": request["trace_id"], "approvals": approval["id"]}
     ids["memory"] = (await api.ok("POST", "/memory", {"content": "A fact."}))["id"]
+    ids["tasks"] = (await rig.runtime.tasks.create("lead", "A job.")).id
     for path, operations in document["paths"].items():
         if "get" in operations and not path.endswith(("/events", ".json")):
             body = await api.get(path.format(name="lead", id=ids.get(path.split("/")[1], request["request_id"])))

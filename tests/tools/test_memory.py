@@ -84,7 +84,6 @@ async def test_a_bad_write_is_explained(team, arguments, complaint):
     assert (await team.runtime.memory.list()).items == []
 
 
-@pytest.mark.xfail(strict=True, reason="`CallingRun` has no `memory_scopes` yet")
 async def test_the_tools_keep_to_the_agents_scopes(team):
     shared = await team.runtime.memory.add("A shared fact.")
     _, call = await team.begin("private")

@@ -19,7 +19,7 @@ NOTHING_RUNS = "Nothing is running this project's work. It continues at the next
 
 @asynccontextmanager
 async def reach() -> AsyncIterator[Backend]:
-    """A client of the current project's server, or with none a runtime that resumes nothing."""
+    """A client of the current project's server, or with none a runtime that executes nothing."""
     async with AsyncExitStack() as stack:
         yield await _open(find_project(Path.cwd()), stack)
 
@@ -37,7 +37,7 @@ async def _open(workspace: Path, stack: AsyncExitStack) -> Backend:
         from wakeful.runtime import Runtime
 
         try:
-            return await stack.enter_async_context(Runtime(workspace, resume=False))
+            return await stack.enter_async_context(Runtime(workspace, execute=False))
         except StateLocked:
             if time.monotonic() > deadline:
                 raise

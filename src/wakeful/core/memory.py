@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from wakeful.core import wording
 from wakeful.core.ids import new_id
-from wakeful.errors import AlreadyDecided, InvalidInput, NotFound, TooLarge
+from wakeful.errors import EditConflict, InvalidInput, NotFound, TooLarge
 from wakeful.schema import words
 from wakeful.schema.memory import SHELF_ENTRIES, MemoryEntry, shelf_of
 from wakeful.schema.records import Session
@@ -106,7 +106,7 @@ async def _refile(tx: Transaction, shelf: Shelf, old: Filed, new: Filed) -> None
 
 def _check_version(entry: Filed, version: int) -> None:
     if entry.version != version:
-        raise AlreadyDecided(f"The entry {entry.id} is at version {entry.version}, not {version}. Read it again first.")
+        raise EditConflict(f"The entry {entry.id} is at version {entry.version}, not {version}. Read it again first.")
 
 
 def _terms(content: str) -> str:

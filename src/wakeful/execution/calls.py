@@ -48,7 +48,7 @@ class Calls:
         self._kit = kit
         self._after_result = after_result
         self.own_tools: OwnTools | None = None
-        self.asked = False
+        self.asked, self.memory_scopes = False, kit.memory
         self._gatekeeper = Gatekeeper(roster, lease, waiting)
         self._workspace = roster.places.workspace(lease.claim.session.worktree)
         self.cwd = self._workspace.root / lease.claim.session.cwd

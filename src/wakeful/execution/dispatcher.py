@@ -13,7 +13,7 @@ Execute = Callable[[str, str, Claim | None], Coroutine[Any, Any, None]]
 
 
 class LocalDispatcher:
-    def __init__(self, *, ticks: bool) -> None:
+    def __init__(self, *, ticks: bool = True) -> None:
         """Without `ticks`, daemons wait for another process."""
         self._ticks = ticks
         self._execute: Execute | None = None

@@ -13,7 +13,7 @@ from wakeful.project.project import Project, for_mode
 from wakeful.providers.base import Model
 from wakeful.providers.catalog import default_model, resolve
 from wakeful.providers.models import Models
-from wakeful.schema.config import Agent, Effort, EngineName, Mode, Restrictions, Settings
+from wakeful.schema.config import Agent, Effort, EngineName, MemoryScope, Mode, Restrictions, Settings
 from wakeful.schema.events import Usage
 from wakeful.schema.records import Profile, Session, ToolSpec
 from wakeful.store.queries import Queries
@@ -61,6 +61,7 @@ class Kit:
     tools: Mapping[str, Tool]
     context_window: int | None
     """The agent's own, in tokens."""
+    memory: tuple[MemoryScope, ...]
     deferred: Deferrable | None = None
     """What `tool_search` can load, if the session has it."""
 
@@ -188,7 +189,11 @@ class Roster:
         except (NotFound, ConfigError):  # a slip in an editor must not end a night's work
             own, deferred = {}, None if profile.deferred is None else Deferrable((), profile.deferred)
             agent = Agent(
-                name=session.agent, model=profile.model, engine=profile.engine, max_iterations=profile.max_iterations
+                name=session.agent,
+                model=profile.model,
+                engine=profile.engine,
+                max_iterations=profile.max_iterations,
+                memory=(),
             )
         own = {tool.spec.name: tool for tool in self.project.extra_tools(agent)} | own
         names = {spec.name for spec in profile.tools} | {"read_output"}
@@ -203,5 +208,12 @@ class Roster:
                 tools[name] = tool
         models = self.usable_models(session.model, agent)
         return Kit(
-            agent.engine, models, agent.reasoning_effort, agent.max_iterations, tools, agent.context_window, deferred
+            agent.engine,
+            models,
+            agent.reasoning_effort,
+            agent.max_iterations,
+            tools,
+            agent.context_window,
+            agent.memory,
+            deferred,
         )

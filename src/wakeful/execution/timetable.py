@@ -54,8 +54,12 @@ class Timetable:
     async def update(self) -> None:
         async with self._turn:
             agents, unusable = trusted_daemons(self._roster.project)
-            problems: dict[str, str | None] = {**dict.fromkeys(agents), **unusable}
             stored = {schedule.agent: schedule for schedule in await self._store.read(schedules.every)}
+            problems: dict[str, str | None] = dict.fromkeys(agents)
+            broken = self._roster.project.broken_agents()
+            for name, why in unusable.items():
+                if name not in broken or name in stored or "`daemon" in why:  # else nothing says that it is one
+                    problems[name] = why
             for name, schedule in stored.items():
                 if schedule.daemon and name not in agents:
                     await self._store.write(daemons.retire, name)

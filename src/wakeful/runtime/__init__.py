@@ -1,7 +1,6 @@
 """The one public object. The HTTP API and the commands are thin doors onto it."""
 
 import asyncio
-import shutil
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing
 from pathlib import Path
@@ -10,16 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from wakeful.core import approvals, questions, reports, stopping
 from wakeful.core import run as runs
 from wakeful.errors import InvalidInput, NotFound, Unavailable
-from wakeful.execution.dispatcher import LocalDispatcher
-from wakeful.execution.executor import Executor
-from wakeful.execution.recovery import Recovery
 from wakeful.execution.roster import Roster
-from wakeful.execution.timetable import Timetable
-from wakeful.execution.webhooks import notifying
 from wakeful.project import state
 from wakeful.project.project import Project
-from wakeful.providers.models import Models
 from wakeful.runtime import requests
+from wakeful.runtime.lifecycle import Setup, start
 from wakeful.runtime.parts import Parts
 from wakeful.schema.approvals import Approval, Decision
 from wakeful.schema.arguments import Answer, ApprovalFilter, CallOptions, Ruling, last_id, parse_chat, position
@@ -30,14 +24,10 @@ from wakeful.schema.output_type import OutputType
 from wakeful.schema.parse import parse
 from wakeful.schema.views import AgentInfo, Message, Page, Receipt, Request, SessionInfo, Trace, Tree, Wait
 from wakeful.store.follower import Follower
-from wakeful.store.lock import hold_folder
 from wakeful.store.queries import Queries
-from wakeful.store.sqlite import Sqlite
 from wakeful.store.store import Store
 from wakeful.store.transaction import Transaction
-from wakeful.tools.base import Workspace
 from wakeful.tools.names import BUILT_IN
-from wakeful.tools.processes import reap
 from wakeful.tools.rules import check_rule
 
 if TYPE_CHECKING:
@@ -45,8 +35,6 @@ if TYPE_CHECKING:
     from wakeful.runtime.memory import Memory
     from wakeful.runtime.tasks import Tasks
     from wakeful.runtime.upkeep import Upkeep
-
-SHUTDOWN_GRACE_SECONDS = 5
 
 
 class Runtime:
@@ -62,6 +50,7 @@ class Runtime:
         state_dir: Where the database lives. Default: `WAKEFUL_STATE_DIR`, else a folder for this workspace.
         resume: If false, no daemon ticks, and interrupted runs are left alone until a request or `resume` addresses
             their tree.
+        execute: If false, work is only stored, for another process to do.
     """
 
     def __init__(
@@ -75,6 +64,7 @@ class Runtime:
         workspace: str | Path | None = None,
         state_dir: str | Path | None = None,
         resume: bool = True,
+        execute: bool = True,
     ) -> None:
         folder = None if project is None else Path(project).resolve()
         self.workspace = Path(workspace or folder or ".").resolve()
@@ -82,43 +72,20 @@ class Runtime:
         self._project = Project(
             folder, agents=agents, providers=providers, settings=settings, model=model, state_dir=self.state_dir
         )
-        self._own_agents = [agent.name for agent in agents]
-        self._resume = resume
-        self._has_files = folder is not None
+        self._setup = Setup(
+            project=self._project,
+            workspace=self.workspace,
+            state_dir=self.state_dir,
+            own_agents=[agent.name for agent in agents],
+            has_files=folder is not None,
+            resume=resume and execute,
+            execute=execute,
+        )
         self._open: Parts | None = None
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
-            stack.enter_context(hold_folder(self.state_dir))
-            reap(self.state_dir)
-            shutil.rmtree(self.state_dir / "claude", ignore_errors=True)  # of CLI processes that a kill caught starting
-            database = Sqlite(self.state_dir / "wakeful.db")
-            stack.push_async_callback(database.close)
-            models = Models()
-            stack.push_async_callback(models.close)
-            processes = asyncio.Semaphore(self.settings.limits.tool_processes)
-            workspace = Workspace(self.workspace, self.state_dir, processes, settings=lambda: self._project.settings)
-            dispatcher = LocalDispatcher(ticks=self._resume)
-            store = Store(database, dispatcher, lambda: self._project.settings)
-            roster = Roster(self._project, workspace, models, store)
-            stack.push_async_callback(roster.close)
-            for name in self._own_agents:
-                roster.agent(name, "chat")  # a function that can't be a tool is reported now, not at some spawn
-            await store.migrate()
-
-            await stack.enter_async_context(notifying(store, self._project))
-            executor = Executor(store, roster)
-            dispatcher.serve(executor.execute)
-            stack.push_async_callback(executor.close)
-            stack.push_async_callback(dispatcher.drain, SHUTDOWN_GRACE_SECONDS)
-            stack.callback(executor.suspend)
-            stack.callback(dispatcher.stop_serving)
-            stack.callback(self.begin_shutdown)
-            timetable = Timetable(roster, ticks=self._resume)
-            self._open = Parts(store, roster, Recovery(), timetable)
-            if self._resume:  # first, so that a daemon whose definition is gone doesn't tick once more
-                await stack.enter_async_context(timetable.kept(watch=self._has_files))
-            await self._open.recovery.start(store, resume=self._resume)
+            self._open = await start(stack, self._setup)
             self._resources = stack.pop_all()
         return self
 

@@ -8,7 +8,7 @@ import re
 from functools import lru_cache
 
 _WORD = re.compile(r"[\u3040-\u9fff]|[^\W_\u3040-\u9fff]+[+#]*")  # Chinese and Japanese have no spaces
-_ENDING = re.compile(r"(?<=\w{3})(ations?|ions?|ing|ers?|ors?|ies|ed|es|(?<!s)s|e|y)$")
+_ENDING = re.compile(r"(?<=\w{3})(ations?|ions?|ings?|ers?|ors?|ies|ed|es|(?<!s)s|e|(?<![aeou])y)$")
 _DOUBLED = re.compile(r"(?<=\w\w)([a-z])\1$")
 
 

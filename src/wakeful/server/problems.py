@@ -56,6 +56,7 @@ STATUSES: dict[type[WakefulError], int] = {
     MethodNotAllowed: 405,
     errors.SessionClosed: 409,
     errors.AlreadyDecided: 409,
+    errors.EditConflict: 409,
     errors.TooLarge: 413,
     ForeignHost: 421,
     errors.ConfigError: 422,

@@ -11,7 +11,6 @@ from pathlib import Path
 
 from wakeful.errors import InvalidInput, NotFound, StateLocked, Unavailable
 
-DATABASE_FILE = "wakeful.db"
 _SIDECARS = ("-wal", "-shm", "-journal")
 _TABLES_OF_EVERY_FORMAT = {"migrations", "sessions", "log", "runs", "mail", "requests", "waits", "budgets", "profiles"}
 

@@ -13,6 +13,8 @@ class Feed:
     def __init__(self) -> None:
         self._subscribers: dict[str, tuple[Subscriber, ...]] = {}
         """Tuples, since a subscriber may change them as it is called."""
+        self.watchers: tuple[Callable[[str], None], ...] = ()
+        """Each is given the id of every session whose log grows. With "", any may have."""
 
     def subscribe(self, topic: str, subscriber: Subscriber) -> None:
         self._subscribers[topic] = (*self._subscribers.get(topic, ()), subscriber)
@@ -24,6 +26,12 @@ class Feed:
     def publish(self, event: Event) -> None:
         for subscriber in self._subscribers.get(event.session_id, ()):
             subscriber(event)
+        if self.watchers and event.seq:
+            self.changed(event.session_id)
         if isinstance(event, RequestUpdated):
             for subscriber in self._subscribers.get(event.request_id, ()):
                 subscriber(event)
+
+    def changed(self, session_id: str) -> None:
+        for watcher in self.watchers:
+            watcher(session_id)

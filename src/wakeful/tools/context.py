@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 from msgspec import Struct
 
 from wakeful.core.sending import Blueprint
-from wakeful.schema.config import Isolation, Mode
+from wakeful.schema.config import Isolation, MemoryScope, Mode
 from wakeful.schema.records import Progress, Session
 from wakeful.store.store import Store
 from wakeful.store.transaction import Transaction
@@ -31,6 +31,9 @@ class CallingRun(Protocol):
     store: Store
     asked: bool
     """Set by a call that has put a question to a person, so that the run ends after this step if it can."""
+
+    @property
+    def memory_scopes(self) -> tuple[MemoryScope, ...]: ...
 
     @property
     def output_limit(self) -> int: ...

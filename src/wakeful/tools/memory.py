@@ -19,7 +19,7 @@ async def memory_write(context: RunContext, scope: MemoryScope, content: str) ->
         scope: agent: only for your own later sessions. project: for all agents.
         content: Up to 2,000 characters.
     """
-    if scope not in (scopes := _scopes(context)):
+    if scope not in (scopes := context.run.memory_scopes):
         instead = f"Use the `{scopes[0]}` scope, if that suits the note." if scopes else "You have no memory."
         raise ToolError(f"You may not use the `{scope}` scope, so nothing was saved. {instead}")
     text = checked_content(content)
@@ -37,7 +37,9 @@ async def memory_search(context: RunContext, query: str) -> str:
     """Find saved notes by a few words, or by id."""
     store = context.run.store
     caller = await store.read(Queries.session, context.session_id)
-    found = await recall.search(store, shelves_for(caller.agent, _scopes(context)), checked_query(query), MATCHES)
+    found = await recall.search(
+        store, shelves_for(caller.agent, context.run.memory_scopes), checked_query(query), MATCHES
+    )
     if not found:
         return "No note matches. Try other words for the same thing."
     lines = [memory.present(entry, entry.content) for entry in found]
@@ -47,7 +49,7 @@ async def memory_search(context: RunContext, query: str) -> str:
 @tool(repeatable=True)
 async def memory_delete(context: RunContext, id: str) -> str:
     """Delete a saved note that is wrong or out of date."""
-    scopes = _scopes(context)
+    scopes = context.run.memory_scopes
 
     async def delete(tx: Transaction, caller: Session, _: Progress) -> None:
         entry = await memory.delete(tx, id.strip(), within=shelves_for(caller.agent, scopes))
@@ -55,8 +57,3 @@ async def memory_delete(context: RunContext, id: str) -> str:
 
     await context.run.transact(delete)
     return STORED
-
-
-def _scopes(context: RunContext) -> tuple[MemoryScope, ...]:
-    # TEMPORARY: until `CallingRun` has `memory_scopes`, the tools allow both scopes whatever `Agent.memory` says.
-    return getattr(context.run, "memory_scopes", ("agent", "project"))

@@ -22,6 +22,7 @@ KINDS: dict[str, Kind] = {
     "glob": "path",
     "web_fetch": "url",
     "agent_spawn": "agent",
+    "task_create": "agent",
 }
 """The tools that take a pattern, and the argument that it is about."""
 

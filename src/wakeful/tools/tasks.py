@@ -61,7 +61,7 @@ async def task_subscribe(context: RunContext, task_id: str) -> str:
 
 @tool(repeatable=True)
 async def ask_user(context: RunContext, question: str) -> str:
-    """Ask a person what you can't find out or decide yourself, and wait for the answer, which may take days."""
+    """Ask a person what you can't find out or decide yourself. You rest until the answer, which may take days."""
     await context.run.transact(lambda tx, session, run: questions.ask(tx, session, run, context.call_id, question))
     context.run.asked = True
     return STORED

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from wakeful.errors import AlreadyDecided, ConfigError, InvalidInput, NotFound
+from wakeful.errors import ConfigError, EditConflict, InvalidInput, NotFound
 from wakeful.runtime import Runtime
 from wakeful.schema.config import MemoryScope, Positive
 from wakeful.schema.memory import MemoryEntry
@@ -61,13 +61,13 @@ async def get_memory(runtime: Runtime, id: str) -> MemoryEntry:
     return await runtime.memory.get(id)
 
 
-@routes.add("PUT", "/memory/{id}", NotFound, AlreadyDecided)
+@routes.add("PUT", "/memory/{id}", NotFound, EditConflict)
 async def edit_memory(runtime: Runtime, id: str, body: MemoryEditBody) -> MemoryEntry:
     """Replace a memory entry's text."""
     return await runtime.memory.edit(id, body.content, version=body.version)
 
 
-@routes.add("DELETE", "/memory/{id}", NotFound, AlreadyDecided)
+@routes.add("DELETE", "/memory/{id}", NotFound, EditConflict)
 async def delete_memory(runtime: Runtime, id: str, query: VersionQuery) -> MemoryEntry:
     """Delete a memory entry, and get it as it was."""
     return await runtime.memory.delete(id, version=query.version)
