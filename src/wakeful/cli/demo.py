@@ -32,7 +32,7 @@ The model is scripted. The runtime, the database and the tools are real."""
 NEXT_STEP = f'\nNext, with a real model:\n  wakeful run assistant "{QUESTION}"'
 
 
-async def demo() -> int:
+async def demo(*, web: bool = False) -> int:
     stop, display = stop_signal(), open_display()
     display.note(INTRODUCTION)
     with TemporaryDirectory(prefix="wakeful-demo-") as state, logging_to(display.warn):
