@@ -14,6 +14,7 @@ from wakeful.errors import StateLocked
 from wakeful.project.state import find_project, state_dir
 from wakeful.runtime import Runtime
 from wakeful.server.serve import serving
+from wakeful.server.signin import SignIn, link
 
 STANDBY_SECONDS = 0.1
 
@@ -33,8 +34,14 @@ async def serve(port: int, *, standby: bool = False) -> None:
                     await _start(runtime, stack)
                 elif not await _start_when_free(runtime, stack, stop):
                     return
-                url = await stack.enter_async_context(serving(runtime, port))
-                _say(f"Listening on {url}\n  workspace  {workspace}\n  state      {state}\n  token      {token}")
+                codes = SignIn()
+                url = await stack.enter_async_context(serving(runtime, port, codes))
+                # A background server writes to a log, which is no place for a code.
+                console = "`wakeful console` opens it" if standby else link(url, codes.issue())
+                _say(
+                    f"Listening on {url}\n  console    {console}\n  workspace  {workspace}\n"
+                    f"  state      {state}\n  token      {token}"
+                )
                 await stop
                 _say("Shutting down. Unfinished work continues at the next `wakeful serve`.")
     except StateLocked:

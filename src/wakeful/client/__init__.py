@@ -4,18 +4,32 @@ import io
 import json
 import uuid
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-import msgspec
-
-from wakeful.client.connection import PATIENT, Connection
+from wakeful.client.connection import Connection, given
 from wakeful.client.daemons import Daemons
 from wakeful.client.memory import Memory
 from wakeful.client.tasks import Tasks
 from wakeful.client.upkeep import Upkeep
 from wakeful.schema.approvals import Approval, Decision
-from wakeful.schema.events import Event, Image
-from wakeful.schema.views import Page, Request, SessionInfo, Tree, Wait
+from wakeful.schema.events import Event, Image, StoredEvent
+from wakeful.schema.views import (
+    AgentInfo,
+    Changes,
+    Found,
+    Message,
+    Page,
+    Receipt,
+    Request,
+    SessionInfo,
+    SpendReport,
+    Trace,
+    TraceInfo,
+    Tree,
+    Wait,
+)
+
+T = TypeVar("T")
 
 
 class Client:
@@ -40,6 +54,19 @@ class Client:
     async def health(self) -> None:
         await self._call(dict[str, object], "GET", ("health",))
 
+    async def signin_link(self) -> str:
+        """A link that signs a browser in to the console, once."""
+        issued = await self._call(dict[str, Any], "POST", ("signin", "codes"))
+        return f"{self.url}/#signin={issued['code']}"
+
+    async def agents(self) -> list[AgentInfo]:
+        page = await self._get(Page[AgentInfo], "agents", limit=1000)
+        agents = page.items
+        while page.next:
+            page = await self._get(Page[AgentInfo], "agents", limit=1000, cursor=page.next)
+            agents += page.items
+        return agents
+
     async def model_for(self, agent: str, model: str | None = None) -> str:
         query = {"model": model} if model else {}
         return (await self._call(dict[str, str], "GET", ("agents", agent, "model"), params=query))["model"]
@@ -55,6 +82,8 @@ class Client:
         cwd: str | None = None,
         model: str | None = None,
         wait: Wait = "reply",
+        followup: bool = False,
+        full_steps: bool = False,
         budget_override: Mapping[str, float] | None = None,
         idempotency_key: str | None = None,
     ) -> Request:
@@ -62,6 +91,8 @@ class Client:
         body: dict[str, Any] = {
             "message": message,
             "wait": wait,
+            "followup": followup,
+            "full_steps": full_steps,
             **{name: value for name, value in options.items() if value},
         }
         body |= {"images": [image.data for image in images], "output_schema": output_schema}
@@ -73,27 +104,80 @@ class Client:
     async def request(self, request_id: str, *, wait: Wait = "none") -> Request:
         return await self._call(Request, "GET", ("requests", request_id), wait, params={"wait": wait})
 
+    async def sessions(
+        self,
+        *,
+        parent_id: str | None = None,
+        roots: bool = False,
+        active: bool = False,
+        streaming: bool = False,
+        newest: bool = False,
+        limit: int = 100,
+        cursor: str | None = None,
+    ) -> Page[SessionInfo]:
+        path = ("sessions", "streaming") if streaming else ("sessions",)
+        query = _query(parent_id=parent_id, roots=roots, active=active, newest=newest, limit=limit, cursor=cursor)
+        return await self._call(Page[SessionInfo], "GET", path, params=query)
+
+    def watch(self) -> AsyncGenerator[Changes, None]:
+        return self._connection.stream(Changes, ("watch",))
+
+    async def find(self, text: str) -> Found:
+        return await self._get(Found, "find", text=text)
+
     async def session(self, session_id: str) -> SessionInfo:
-        return await self._call(SessionInfo, "GET", ("sessions", session_id))
+        return await self._get(SessionInfo, "sessions", session_id)
 
     async def tree(self, session_id: str) -> Tree:
-        return await self._call(Tree, "GET", ("sessions", session_id, "tree"))
+        return await self._get(Tree, "sessions", session_id, "tree")
 
-    async def cancel(self, session_id: str) -> SessionInfo:
-        return await self._call(SessionInfo, "POST", ("sessions", session_id, "cancel"))
+    async def messages(self, session_id: str, *, limit: int = 100, cursor: str | None = None) -> Page[Message]:
+        return await self._get(Page[Message], "sessions", session_id, "messages", limit=limit, cursor=cursor)
+
+    async def log(self, session_id: str, before: int | None = None, limit: int = 200) -> Page[StoredEvent]:
+        return await self._get(Page[StoredEvent], "sessions", session_id, "log", before=before, limit=limit)
+
+    async def mail(self, session_id: str, *, limit: int = 100, cursor: str | None = None) -> Page[Receipt]:
+        return await self._get(Page[Receipt], "sessions", session_id, "mail", limit=limit, cursor=cursor)
+
+    async def receipt(self, mail_id: str) -> Receipt:
+        return await self._get(Receipt, "mail", mail_id)
+
+    async def spend(self, days: int = 30) -> SpendReport:
+        return await self._get(SpendReport, "spend", days=days)
+
+    async def traces(
+        self, session_id: str | None = None, limit: int = 100, cursor: str | None = None
+    ) -> Page[TraceInfo]:
+        return await self._get(Page[TraceInfo], "traces", session_id=session_id, limit=limit, cursor=cursor)
+
+    async def trace(self, trace_id: str) -> Trace:
+        return await self._get(Trace, "traces", trace_id)
+
+    async def cancel(self, session_id: str, *, tree: bool = True) -> SessionInfo:
+        return await self._call(SessionInfo, "POST", ("sessions", session_id, "cancel"), json={"tree": tree})
+
+    async def close(self, session_id: str, *, tree: bool = True) -> SessionInfo:
+        return await self._call(SessionInfo, "DELETE", ("sessions", session_id), params=_query(tree=tree))
 
     async def resume(self, session_id: str) -> SessionInfo:
         return await self._call(SessionInfo, "POST", ("sessions", session_id, "resume"))
 
-    async def approvals(self, *, state: str = "pending", limit: int = 100, cursor: str | None = None) -> Page[Approval]:
-        query = {"state": state, "limit": limit, **({"cursor": cursor} if cursor else {})}
-        return await self._call(Page[Approval], "GET", ("approvals",), params=query)
+    async def approvals(
+        self, *, state: str = "pending", session_id: str | None = None, limit: int = 100, cursor: str | None = None
+    ) -> Page[Approval]:
+        return await self._get(
+            Page[Approval], "approvals", state=state, session_id=session_id, limit=limit, cursor=cursor
+        )
 
     async def approval(self, id: str) -> Approval:
         return await self._call(Approval, "GET", ("approvals", id))
 
-    async def decide(self, id: str, decision: Decision, *, reason: str | None = None) -> Approval:
-        return await self._call(Approval, "POST", ("approvals", id), json={"decision": decision, "reason": reason})
+    async def decide(
+        self, id: str, decision: Decision, *, reason: str | None = None, rules: Sequence[str] | None = None
+    ) -> Approval:
+        body = given(decision=decision, reason=reason, rules=rules)
+        return await self._call(Approval, "POST", ("approvals", id), json=body)
 
     async def answer(self, id: str, message: str) -> Approval:
         return await self._call(Approval, "POST", ("approvals", id, "answer"), json={"message": message})
@@ -104,16 +188,15 @@ class Client:
     async def revoke(self, rule: str) -> None:
         await self._call(Page[str], "POST", ("grants", "revoke"), json={"rule": rule})
 
-    async def events(self, session_id: str, *, tree: bool = False) -> AsyncGenerator[Event, None]:
-        decoder = msgspec.json.Decoder(Event)
-        path, query = ("sessions", session_id, "events"), {"tree": json.dumps(tree)}
-        async with self._connection.open("GET", path, PATIENT, params=query) as response:
-            # aiohttp's own line reader refuses long lines, and an event can hold megabytes.
-            unfinished = bytearray()
-            async for chunk in response.content.iter_any():
-                unfinished += chunk
-                if b"\n" in chunk:
-                    *lines, unfinished = unfinished.split(b"\n")
-                    for line in lines:
-                        if line.startswith(b"data:"):
-                            yield decoder.decode(line[5:])
+    def events(
+        self, session_id: str, *, after: int = 0, tree: bool = False, follow: bool = True
+    ) -> AsyncGenerator[Event, None]:
+        query, headers = _query(tree=tree, follow=follow), {"Last-Event-ID": str(max(after, 0))}
+        return self._connection.stream(Event, ("sessions", session_id, "events"), params=query, headers=headers)
+
+    async def _get(self, result: type[T], *path: str, **query: object) -> T:
+        return await self._call(result, "GET", path, params=_query(**query))
+
+
+def _query(**values: object) -> dict[str, Any]:
+    return {name: json.dumps(value) if isinstance(value, bool) else value for name, value in given(**values).items()}

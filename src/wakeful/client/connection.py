@@ -1,6 +1,6 @@
 """HTTP calls to a server, with its errors raised as they were raised there."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 from urllib.parse import quote
@@ -31,6 +31,20 @@ class Connection:
     async def call(self, result: type[T], method: str, path: tuple[str, ...], wait: Wait = "none", **rest: Any) -> T:
         async with self.open(method, path, _PROMPT if wait == "none" else PATIENT, **rest) as response:
             return msgspec.json.decode(await response.read(), type=result)
+
+    async def stream(self, kind: Any, path: tuple[str, ...], **rest: Any) -> AsyncGenerator[Any, None]:
+        """The data of server-sent events."""
+        decoder = msgspec.json.Decoder(kind)
+        async with self.open("GET", path, PATIENT, **rest) as response:
+            # aiohttp's own line reader refuses long lines, and an event can hold megabytes.
+            unfinished = bytearray()
+            async for chunk in response.content.iter_any():
+                unfinished += chunk
+                if b"\n" in chunk:
+                    *lines, unfinished = unfinished.split(b"\n")
+                    for line in lines:
+                        if line.startswith(b"data:"):
+                            yield decoder.decode(line[5:])
 
     @asynccontextmanager
     async def open(

@@ -1,15 +1,16 @@
 """What the store says of sessions, mail and traces, in the shapes that users see."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import msgspec
 from msgspec.structs import replace
 
+from wakeful.core import activity
 from wakeful.schema import views
 from wakeful.schema.approvals import Approval
 from wakeful.schema.events import MailRead, Step, StoredEvent, ToolResult
 from wakeful.schema.records import Mail, Progress, Run, Session
+from wakeful.store import overview
 from wakeful.store.queries import Queries
 
 TRACE_TEXT_CHARS = 1000
@@ -36,13 +37,18 @@ async def session(db: Queries, id: str) -> views.SessionInfo:
     return (await describe(db, [await db.session(id)]))[0]
 
 
-async def sessions(
-    db: Queries, after: str, limit: int, parent_id: str | None, streaming: bool
-) -> views.Page[views.SessionInfo]:
-    if parent_id is not None:
-        await db.session(parent_id)
-    found, more = await db.session_page(after, limit, parent_id=parent_id, with_run=streaming)
-    items = [info for info in await describe(db, found) if info.status == "running" or not streaming]
+async def sessions_by_id(db: Queries, ids: list[str]) -> list[views.SessionInfo]:
+    return await describe(db, await db.sessions(ids))
+
+
+async def sessions(db: Queries, cursor: str, limit: int, only: overview.SessionFilter) -> views.Page[views.SessionInfo]:
+    if only.parent_id is not None:
+        await db.session(only.parent_id)
+    found, more = await overview.session_page(db, cursor, limit, only)
+    items = await describe(db, found)
+    if only.streaming or only.active:
+        wanted = ("running",) if only.streaming else ("running", "waiting", "paused")
+        items = [info for info in items if info.status in wanted]
     return views.Page(items, found[-1].id if more else None)
 
 
@@ -53,33 +59,42 @@ async def tree(db: Queries, id: str) -> views.Tree:
 
 
 async def describe(db: Queries, found: Sequence[Session]) -> list[views.SessionInfo]:
-    awaiting = await db.ids_awaiting([session.id for session in found if not session.active_run])
-    any_asks = any(session.question_id or (session.run and session.run.asking) for session in found)
-    asking = Counter(await db.ids_asking() if any_asks else ())
-    return [
-        views.SessionInfo(
-            id=session.id,
-            agent=session.agent,
-            instance_name=session.instance_name,
-            parent_id=session.parent_id,
-            mode=session.mode,
-            status=_status(session, session.id in awaiting),
-            cwd=session.cwd,
-            branch=session.worktree.branch if session.worktree else None,
-            approvals=asking[session.id],
-            spend=spend(session),
-            created_at=session.created_at,
-        )
-        for session in found
-    ]
+    activities = await activity.of(db, found)
+    histories = await overview.histories(db, [session.id for session in found])
+    return [_info(each, activities[each.id], histories.get(each.id, overview.History())) for each in found]
 
 
-def _status(session: Session, awaiting: bool) -> views.SessionStatus:
+def _info(session: Session, now: activity.Activity, history: overview.History) -> views.SessionInfo:
+    run = session.active_run
+    return views.SessionInfo(
+        id=session.id,
+        agent=session.agent,
+        instance_name=session.instance_name,
+        parent_id=session.parent_id,
+        root_id=session.root_id,
+        mode=session.mode,
+        title=activity.start_of(history.first_message),
+        status=_status(session, now.waits),
+        outcome=None if run else history.outcome,
+        trace_id=run.trace_id if run else history.trace_id,
+        tools=now.tools,
+        waits=now.waits,
+        unread=session.unread,
+        cwd=session.cwd,
+        branch=session.worktree.branch if session.worktree else None,
+        approvals=sum(wait.approval_id is not None for wait in now.waits),
+        spend=spend(session),
+        created_at=session.created_at,
+        updated_at=history.updated_at or session.created_at,
+    )
+
+
+def _status(session: Session, waits: list[views.Waiting]) -> views.SessionStatus:
     if session.closed:
         return "closed"
     if run := session.active_run:
         return "paused" if run.paused else "running"
-    return "waiting" if awaiting else "idle"
+    return "waiting" if any(wait.reason != "tick" for wait in waits) else "idle"
 
 
 def spend(*accounts: Session | Run | Progress | views.Spend) -> views.Spend:
@@ -94,6 +109,13 @@ async def messages(db: Queries, session_id: str, after: int, limit: int) -> view
     await db.session(session_id)
     turns, more = await db.log_page(session_id, after, limit, turns_only=True)
     return views.Page([_message(turn) for turn in turns], str(turns[-1].seq) if more else None)
+
+
+async def log(db: Queries, session_id: str, before: int | None, limit: int) -> views.Page[StoredEvent]:
+    await db.session(session_id)
+    before = await db.last_seq(session_id) + 1 if before is None else before
+    events, more = await overview.log_before(db, session_id, before, limit)
+    return views.Page(events, str(events[-1].seq) if more else None)
 
 
 def _message(turn: StoredEvent) -> views.Message:

@@ -6,24 +6,51 @@ from contextlib import AsyncExitStack, aclosing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from wakeful.core import approvals, questions, reports, stopping
+from wakeful.core import approvals, overview, questions, reports, stopping
 from wakeful.core import run as runs
 from wakeful.errors import InvalidInput, NotFound, Unavailable
 from wakeful.execution.roster import Roster
 from wakeful.project import state
 from wakeful.project.project import Project
-from wakeful.runtime import requests
+from wakeful.runtime import requests, spend
 from wakeful.runtime.lifecycle import Setup, start
 from wakeful.runtime.parts import Parts
+from wakeful.runtime.watch import Watch
 from wakeful.schema.approvals import Approval, Decision
-from wakeful.schema.arguments import Answer, ApprovalFilter, CallOptions, Ruling, last_id, parse_chat, position
+from wakeful.schema.arguments import (
+    Answer,
+    ApprovalFilter,
+    CallOptions,
+    LogPaging,
+    Period,
+    Ruling,
+    Search,
+    last_id,
+    parse_chat,
+    position,
+)
 from wakeful.schema.config import Agent, BudgetOverride, Provider, Settings
-from wakeful.schema.events import Event
+from wakeful.schema.events import Event, StoredEvent
 from wakeful.schema.images import ImageSource
 from wakeful.schema.output_type import OutputType
 from wakeful.schema.parse import parse
-from wakeful.schema.views import AgentInfo, Message, Page, Receipt, Request, SessionInfo, Trace, Tree, Wait
+from wakeful.schema.views import (
+    AgentInfo,
+    Changes,
+    Found,
+    Message,
+    Page,
+    Receipt,
+    Request,
+    SessionInfo,
+    SpendReport,
+    Trace,
+    TraceInfo,
+    Tree,
+    Wait,
+)
 from wakeful.store.follower import Follower
+from wakeful.store.overview import SessionFilter
 from wakeful.store.queries import Queries
 from wakeful.store.store import Store
 from wakeful.store.transaction import Transaction
@@ -86,6 +113,7 @@ class Runtime:
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
             self._open = await start(stack, self._setup)
+            self._watch = Watch(self._open)
             self._resources = stack.pop_all()
         return self
 
@@ -246,10 +274,31 @@ class Runtime:
         return self._roster.usable_models(model, self._roster.agent(agent, "chat")[0])[0]
 
     async def sessions(
-        self, *, parent_id: str | None = None, streaming: bool = False, limit: int = 100, cursor: str | None = None
+        self,
+        *,
+        parent_id: str | None = None,
+        roots: bool = False,
+        active: bool = False,
+        streaming: bool = False,
+        newest: bool = False,
+        limit: int = 100,
+        cursor: str | None = None,
     ) -> Page[SessionInfo]:
-        """Oldest first. `streaming` keeps to those that have a run now."""
-        return await self._store.read(reports.sessions, last_id(cursor, limit, "ses_"), limit, parent_id, streaming)
+        """Oldest first, or `newest`. `roots` have no parent, `streaming` ones run, `active` ones also wait or pause."""
+        only = SessionFilter(parent_id, roots, streaming, active, newest)
+        return await self._store.read(reports.sessions, last_id(cursor, limit, "ses_"), limit, only)
+
+    async def watch(self) -> AsyncGenerator[Changes, None]:
+        """The sessions that change, as they are now. The first has `resync`: load listings after it to miss nothing."""
+        self._parts.check_accepting()
+        async with aclosing(self._watch.changes()) as stream:
+            async for changes in stream:
+                yield changes
+
+    async def find(self, text: str) -> Found:
+        """The one session or trace that has this id, an id that starts so, or this instance name."""
+        parse({"text": text}, Search)
+        return await self._store.read(overview.find, text)
 
     async def session(self, session_id: str) -> SessionInfo:
         return await self._store.read(reports.session, session_id)
@@ -261,12 +310,28 @@ class Runtime:
         """A session's transcript."""
         return await self._store.read(reports.messages, session_id, position(cursor, limit), limit)
 
+    async def log(self, session_id: str, before: int | None = None, limit: int = 200) -> Page[StoredEvent]:
+        """A session's stored events, newest first. The page's `next`, as a number, is the next one's `before`."""
+        parse({"before": before, "limit": limit}, LogPaging)
+        return await self._store.read(reports.log, session_id, before, limit)
+
     async def mail(self, session_id: str, *, limit: int = 100, cursor: str | None = None) -> Page[Receipt]:
         """The mail sent to a session."""
         return await self._store.read(reports.mail, session_id, position(cursor, limit), limit)
 
     async def receipt(self, mail_id: str) -> Receipt:
         return await self._store.read(reports.receipt, mail_id)
+
+    async def spend(self, days: int = 30) -> SpendReport:
+        """By agent and UTC day, for the last `days`, today included."""
+        parse({"days": days}, Period)
+        return await spend.report(self._store, days, self.settings.daily_budget)
+
+    async def traces(
+        self, session_id: str | None = None, limit: int = 100, cursor: str | None = None
+    ) -> Page[TraceInfo]:
+        """Newest first. With `session_id`, those that began there or, for a helper, those that it worked for."""
+        return await self._store.read(overview.traces, session_id, last_id(cursor, limit, ("req_", "msg_")), limit)
 
     async def trace(self, trace_id: str) -> Trace:
         page = await self._store.read(reports.trace_mail, trace_id, "")

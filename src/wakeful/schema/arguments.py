@@ -55,8 +55,27 @@ class Ruling(Struct):
     rules: Annotated[list[str], Meta(max_length=100)] | None
 
 
+Days = Annotated[int, Meta(ge=1, le=366)]
+Seq = Annotated[int, Meta(ge=0, le=2**53)]
+Name = Annotated[str, Meta(min_length=1, max_length=500)]
+PageSize = Annotated[int, Meta(ge=1, le=1000)]
+
+
+class Period(Struct):
+    days: Days
+
+
+class Search(Struct):
+    text: Name
+
+
+class LogPaging(Struct):
+    before: Seq | None
+    limit: PageSize
+
+
 class Paging(Struct):
-    limit: Annotated[int, Meta(ge=1, le=1000)]
+    limit: PageSize
     cursor: str | None
 
 
@@ -68,7 +87,7 @@ def position(cursor: str | None, limit: int) -> int:
     return int(cursor or 0)
 
 
-def last_id(cursor: str | None, limit: int, prefix: str) -> str:
+def last_id(cursor: str | None, limit: int, prefix: str | tuple[str, ...]) -> str:
     """Where a page starts in a listing by id."""
     parse({"limit": limit, "cursor": cursor}, Paging)
     if cursor and not (cursor.startswith(prefix) and cursor.isprintable()):

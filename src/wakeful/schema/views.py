@@ -4,13 +4,15 @@ from typing import Any, Generic, Literal, TypeVar
 
 from msgspec import Struct
 
-from wakeful.schema.config import BudgetOverride, Mode
+from wakeful.schema.config import BudgetOverride, DailyBudget, Mode
 from wakeful.schema.events import Image, MailKind, ReplyKind, RequestState, RunOutcome, ToolCall
 
 T = TypeVar("T")
 Wait = Literal["reply", "final", "none"]
 TaskState = Literal["queued", "running", "waiting_for_input", "done", "failed", "cancelled"]
 SessionStatus = Literal["running", "waiting", "idle", "paused", "closed"]
+WaitReason = Literal["reply", "approval", "question", "sleep", "tick", "paused"]
+TraceState = Literal["running", "waiting", "completed", "failed", "cancelled"]
 
 
 class Page(Struct, Generic[T]):
@@ -45,13 +47,64 @@ class Spend(Struct):
     unpriced_tokens: int
 
 
+class DaySpend(Spend):
+    day: str
+    """In UTC, as 2025-12-31."""
+
+
+class SpendRow(DaySpend):
+    agent: str
+
+
+class SpendReport(Struct):
+    rows: list[SpendRow]
+    """By day, then agent. A run counts on the day that it began."""
+    today: DaySpend
+    """What counts against `daily_budget`."""
+    daily_budget: DailyBudget
+
+
+class RunningTool(Struct):
+    name: str
+    preview: str
+    """The start of its most telling argument."""
+
+
+class Waiting(Struct, kw_only=True):
+    """Something that a session waits for."""
+
+    reason: WaitReason
+    session_id: str | None = None
+    """Of a reply: who owes it."""
+    name: str | None = None
+    """Of a reply: that session's name. Of an approval: the tool's."""
+    blocking: bool = False
+    """The run can't go on without it."""
+    approval_id: str | None = None
+    until: float | None = None
+    """When the sleep ends, the tick is due, or the wait times out."""
+    text: str | None = None
+    """The start of the question or of what is to be approved, or why the run is paused."""
+
+
 class SessionInfo(Struct, kw_only=True):
     id: str
     agent: str
     instance_name: str | None
     parent_id: str | None
+    root_id: str
     mode: Mode
+    title: str
+    """The start of its first message."""
     status: SessionStatus
+    outcome: RunOutcome | None
+    """Of its latest run, once that has ended."""
+    trace_id: str | None
+    """Of its latest run."""
+    tools: list[RunningTool]
+    """The calls that are running, but for those that are among `waits`."""
+    waits: list[Waiting]
+    unread: int
     cwd: str
     """Relative to the workspace."""
     branch: str | None
@@ -60,6 +113,19 @@ class SessionInfo(Struct, kw_only=True):
     """How many of its calls and questions wait for a person."""
     spend: Spend
     created_at: float
+    updated_at: float
+    """Of its latest stored event."""
+
+
+class Changes(Struct):
+    sessions: list[SessionInfo]
+    resync: bool
+    """Any session may have changed or gone, so load listings anew. No change after this is missed."""
+
+
+class Found(Struct):
+    kind: Literal["session", "trace"]
+    id: str
 
 
 class Tree(Struct):
@@ -172,6 +238,17 @@ class BudgetInfo(Struct, kw_only=True):
     cost_usd: float
     wall_seconds: float
     sessions: int
+
+
+class TraceInfo(Struct, kw_only=True):
+    id: str
+    session_id: str
+    """Where it began."""
+    agent: str
+    title: str
+    """The start of the message that began it."""
+    state: TraceState
+    created_at: float
 
 
 class Trace(Struct, kw_only=True):

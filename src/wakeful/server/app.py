@@ -8,12 +8,14 @@ from wakeful.server.connection import draining
 from wakeful.server.guard import guarded
 from wakeful.server.problems import handle_exception
 from wakeful.server.routes import routes
+from wakeful.server.signin import SignIn
 
 
-def create_app(runtime: Runtime, token: str) -> ASGIApp:
+def create_app(runtime: Runtime, token: str, codes: SignIn | None = None) -> ASGIApp:
     """The API of a runtime that has been entered. Run it in the runtime's event loop."""
+    codes = codes or SignIn()
     app = Litestar(
-        [route.handler(runtime) for route in routes],
+        [route.handler(runtime, token=token, codes=codes) for route in routes],
         exception_handlers={Exception: handle_exception},
         openapi_config=None,
         logging_config=None,

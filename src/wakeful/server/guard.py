@@ -8,10 +8,11 @@ from litestar.types import ASGIApp, Receive, Scope, Send
 
 from wakeful.errors import WakefulError
 from wakeful.server.connection import header
+from wakeful.server.console import console, is_console
 from wakeful.server.problems import ForeignHost, ForeignOrigin, Unauthorized, problem
 
 LIFESPAN: str = "lifespan"  # The one kind of scope that no client sends.
-PUBLIC_PATHS = frozenset({"/health"})
+PUBLIC_PATHS = frozenset({"/health", "/signin"})
 # Any port, since a tunnel changes it. Any other name may be a web page's own, rebound to this machine.
 LOOPBACK = re.compile(rb"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?")
 
@@ -24,6 +25,8 @@ def guarded(app: ASGIApp, token: str) -> ASGIApp:
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != LIFESPAN and (refusal := _refusal(scope, expected)):
             await problem(refusal).to_asgi_response(None, Request(scope))(scope, receive, send)
+        elif scope["type"] != LIFESPAN and is_console(scope["path"]):
+            await console(scope, receive, send)
         else:
             await app(scope, receive, send)
 
@@ -37,7 +40,7 @@ def _refusal(scope: Scope, token: bytes) -> WakefulError | None:
     origin = header(scope, b"origin")
     if origin is not None and origin.lower() != b"%b://%b" % (scope["scheme"].encode(), host):
         return ForeignOrigin("Pages of another origin may not use this API.")
-    if scope["path"] in PUBLIC_PATHS:
+    if scope["path"] in PUBLIC_PATHS or is_console(scope["path"]):
         return None
     scheme, _, given = (header(scope, b"authorization") or b"").partition(b" ")
     if scheme.lower() == b"bearer" and hmac.compare_digest(given.strip(), token):

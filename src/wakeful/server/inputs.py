@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct, field
 
 from wakeful.schema.approvals import Decision
+from wakeful.schema.arguments import Days, Name, PageSize, Seq
 from wakeful.schema.config import BudgetOverride, Count
 from wakeful.schema.views import Wait
 
@@ -51,12 +52,38 @@ class WaitQuery(Input):
 
 
 class PageQuery(Input):
-    limit: Annotated[int, Meta(ge=1, le=1000)] = 100
+    limit: PageSize = 100
     cursor: Annotated[str | None, Meta(description="The `next` of the page before.")] = None
 
 
 class SessionsQuery(PageQuery):
     parent_id: Annotated[str | None, Meta(description="Only the children of this session.")] = None
+    roots: Annotated[bool, Meta(description="Only those with no parent.")] = False
+    active: Annotated[bool, Meta(description="Only those that are running, waiting or paused.")] = False
+    newest: Annotated[bool, Meta(description="Newest first.")] = False
+
+
+class TracesQuery(PageQuery):
+    session_id: Annotated[
+        str | None, Meta(description="Only those that began in this session or, for a helper, that it worked for.")
+    ] = None
+
+
+class LogQuery(Input):
+    before: Annotated[Seq | None, Meta(description="Only events with a lower `seq`: the last page's `next`.")] = None
+    limit: PageSize = 200
+
+
+class FindQuery(Input):
+    text: Annotated[Name, Meta(description="An id, the start of one, or an instance name.")]
+
+
+class SpendQuery(Input):
+    days: Annotated[Days, Meta(description="How many days, today included.")] = 30
+
+
+class SignInBody(Input):
+    code: str
 
 
 class ApprovalsQuery(PageQuery):

@@ -8,6 +8,7 @@ import msgspec
 from wakeful import __version__
 from wakeful.errors import InvalidInput, TooLarge, Unavailable, WakefulError
 from wakeful.schema.events import Event
+from wakeful.schema.views import Changes
 from wakeful.server import problems, sse
 from wakeful.server.guard import PUBLIC_PATHS
 from wakeful.server.routing import PATH_PARAMETER, Accepted, Route
@@ -22,6 +23,7 @@ def document(routes: list[Route]) -> Json:
     for route in routes:
         paths[route.path][route.method.lower()] = _operation(route, schemas)
     schemas.components["Event"] = schemas.of(Event)
+    schemas.of(Changes)
     return {
         "openapi": "3.1.0",
         "info": {"title": "Wakeful", "version": __version__},
@@ -69,15 +71,19 @@ def _parameters(route: Route, schemas: _Schemas) -> list[Json]:
             schema = schemas.of(field.type)
             described = {"description": schema.pop("description")} if "description" in schema else {}
             # A parameter can be left out, but it can't be null.
-            schema = schema["anyOf"][0] if field.default is None else {**schema, "default": field.default}
+            if field.required:
+                described["required"] = True
+            else:
+                schema = schema["anyOf"][0] if field.default is None else {**schema, "default": field.default}
             found.append({"name": field.encode_name, "in": place, **described, "schema": schema})
     return found
 
 
 def _successes(route: Route, schemas: _Schemas) -> Json:
     returns = route.types["return"]
-    if returns is sse.EventStream:
-        description = "Server-sent events. Each one's data is the JSON of an `Event` (see the schemas)."
+    if get_origin(returns) is sse.EventStream:
+        name = "Changes" if get_args(returns) == (Changes,) else "Event"
+        description = f"Server-sent events. Each one's data is JSON: see the schema `{name}`."
         return {"200": _response(description, sse.MEDIA_TYPE, {"type": "string"})}
     if get_origin(returns) is Accepted:
         return {"202": _response("Accepted", "application/json", schemas.of(get_args(returns)[0]))}

@@ -33,7 +33,7 @@ class Accepted(Generic[T]):
 
 @dataclass(frozen=True)
 class Route:
-    """The function takes any of `runtime`, `receive`, `query`, `headers`, `body` and the path's parameters.
+    """The function takes any of `receive`, `query`, `headers`, `body`, the path's parameters and the app's parts.
 
     Litestar would parse these itself, but without the spellings, limits and messages that `parse` gives all input.
     """
@@ -45,15 +45,17 @@ class Route:
     raises: tuple[type[WakefulError], ...]
     """Beyond the errors that any route can give."""
 
-    def handler(self, runtime: Runtime) -> HTTPRouteHandler:
+    def handler(self, runtime: Runtime, **parts: object) -> HTTPRouteHandler:
         async def handle(request: Request[Any, Any, Any]) -> ASGIApp:
-            return _response(await self.function(**await self._arguments(runtime, request)))
+            return _response(await self.function(**await self._arguments(runtime, request, parts)))
 
         path = PATH_PARAMETER.sub(r"{\1:str}", self.path)
         return HTTPRouteHandler(path, http_method=self.method, status_code=200)(handle)
 
-    async def _arguments(self, runtime: Runtime, request: Request[Any, Any, Any]) -> dict[str, Any]:
-        known = {"runtime": runtime, "receive": request.receive, **request.path_params}
+    async def _arguments(
+        self, runtime: Runtime, request: Request[Any, Any, Any], parts: dict[str, object]
+    ) -> dict[str, Any]:
+        known = {**parts, "runtime": runtime, "receive": request.receive, **request.path_params}
         # Also where a route takes neither: an option put in the wrong place must not be ignored.
         known["query"] = parse(_query(request), self.types.get("query", Input), strict=False)
         known["body"] = parse_json(await _body(runtime, request) or b"{}", self.types.get("body", Input))

@@ -17,6 +17,7 @@ from uvicorn.server import ServerState
 from wakeful.errors import ConfigError, Unavailable
 from wakeful.project.state import api_token
 from wakeful.runtime import Runtime
+from wakeful.server.signin import SignIn
 
 HOST = "127.0.0.1"
 GRACE_SECONDS = 0.5
@@ -25,10 +26,10 @@ IDLE_CONNECTION_SECONDS = 120
 
 
 @asynccontextmanager
-async def serving(runtime: Runtime, port: int) -> AsyncIterator[str]:
+async def serving(runtime: Runtime, port: int, codes: SignIn | None = None) -> AsyncIterator[str]:
     """Serve the API, and yield its base URL. Port 0 picks a free one. Leaving begins the runtime's shutdown."""
     config = Config(
-        _LazyApp(runtime, api_token(runtime.state_dir)),
+        _LazyApp(runtime, api_token(runtime.state_dir), codes),
         interface="asgi3",
         http=H11Protocol,  # httptools loses the body of a request that offers HTTP/2, as `curl --http2` does.
         ws="none",
@@ -56,8 +57,8 @@ async def serving(runtime: Runtime, port: int) -> AsyncIterator[str]:
 class _LazyApp:
     """Importing the framework takes longer than all the rest of a start, and most `wakeful run`s get no request."""
 
-    def __init__(self, runtime: Runtime, token: str) -> None:
-        self._runtime, self._token = runtime, token
+    def __init__(self, runtime: Runtime, token: str, codes: SignIn | None) -> None:
+        self._runtime, self._token, self._codes = runtime, token, codes
         self._app: Any = None
         self._loading = asyncio.Lock()
 
@@ -69,7 +70,7 @@ class _LazyApp:
     def _load(self) -> Any:
         from wakeful.server.app import create_app
 
-        return create_app(self._runtime, self._token)
+        return create_app(self._runtime, self._token, self._codes)
 
 
 async def _listen(protocol: partial[H11Protocol], port: int) -> asyncio.Server:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from wakeful.server.openapi import document
-from wakeful.server.routes import daemons, memory, sessions, tasks, upkeep
+from wakeful.server.routes import daemons, memory, overview, sessions, signin, tasks, upkeep
 from wakeful.server.routing import Routes
 
 routes = Routes()
@@ -27,5 +27,5 @@ async def get_openapi() -> dict[str, Any]:
     return document(routes)
 
 
-for family in (sessions, tasks, daemons, memory, upkeep):
+for family in (sessions, overview, tasks, daemons, memory, upkeep, signin):
     routes += family.routes

@@ -2,6 +2,7 @@
 
 from litestar.types import Receive
 from msgspec import Struct
+from msgspec.structs import asdict
 
 from wakeful.errors import (
     AlreadyDecided,
@@ -15,6 +16,7 @@ from wakeful.errors import (
 )
 from wakeful.runtime import Runtime
 from wakeful.schema.approvals import Approval
+from wakeful.schema.events import Event, StoredEvent
 from wakeful.schema.views import AgentInfo, Message, Page, Receipt, Request, SessionInfo, Trace, Tree
 from wakeful.server.connection import while_connected
 from wakeful.server.inputs import (
@@ -25,6 +27,7 @@ from wakeful.server.inputs import (
     DecisionBody,
     EventsHeaders,
     EventsQuery,
+    LogQuery,
     ModelQuery,
     PageQuery,
     Reach,
@@ -107,13 +110,13 @@ async def get_receipt(runtime: Runtime, id: str) -> Receipt:
 @routes.add("GET", "/sessions")
 async def list_sessions(runtime: Runtime, query: SessionsQuery) -> Page[SessionInfo]:
     """List sessions."""
-    return await runtime.sessions(parent_id=query.parent_id, limit=query.limit, cursor=query.cursor)
+    return await runtime.sessions(**asdict(query))
 
 
 @routes.add("GET", "/sessions/streaming")
 async def list_streaming_sessions(runtime: Runtime, query: SessionsQuery) -> Page[SessionInfo]:
     """List the sessions that are running now."""
-    return await runtime.sessions(parent_id=query.parent_id, streaming=True, limit=query.limit, cursor=query.cursor)
+    return await runtime.sessions(streaming=True, **asdict(query))
 
 
 @routes.add("GET", "/sessions/{id}", NotFound)
@@ -134,6 +137,12 @@ async def list_messages(runtime: Runtime, id: str, query: PageQuery) -> Page[Mes
     return await runtime.messages(id, limit=query.limit, cursor=query.cursor)
 
 
+@routes.add("GET", "/sessions/{id}/log", NotFound)
+async def read_log(runtime: Runtime, id: str, query: LogQuery) -> Page[StoredEvent]:
+    """Read a session's stored events, newest first."""
+    return await runtime.log(id, query.before, query.limit)
+
+
 @routes.add("GET", "/sessions/{id}/mail", NotFound)
 async def list_mail(runtime: Runtime, id: str, query: PageQuery) -> Page[Receipt]:
     """List the mail sent to a session."""
@@ -141,10 +150,10 @@ async def list_mail(runtime: Runtime, id: str, query: PageQuery) -> Page[Receipt
 
 
 @routes.add("GET", "/sessions/{id}/events", NotFound)
-async def stream_events(runtime: Runtime, id: str, query: EventsQuery, headers: EventsHeaders) -> EventStream:
+async def stream_events(runtime: Runtime, id: str, query: EventsQuery, headers: EventsHeaders) -> EventStream[Event]:
     """Stream a session's stored events, then live ones."""
     await runtime.session(id)  # Once the stream has started, it is too late for a 404.
-    return EventStream(id, runtime.events(id, after=headers.after, tree=query.tree, follow=query.follow))
+    return EventStream(runtime.events(id, after=headers.after, tree=query.tree, follow=query.follow), id)
 
 
 @routes.add("POST", "/sessions/{id}/cancel", NotFound)

@@ -1,0 +1,106 @@
+"""Tells any number of readers which sessions have changed, from one read. With no reader, it does nothing."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncGenerator
+
+from wakeful.core import reports
+from wakeful.errors import Unavailable
+from wakeful.runtime.parts import Parts
+from wakeful.schema.views import Changes, SessionInfo
+
+REST_SECONDS = 0.05
+REST_PER_READ = 4
+"""Watching takes at most a fifth of the time, however busy the sessions are."""
+SESSIONS_PER_READ = 100
+MOST_UNSENT = 10_000
+log = logging.getLogger(__name__)
+
+
+class _Reader:
+    """One that falls behind gets only the latest of each session."""
+
+    def __init__(self) -> None:
+        self.news = asyncio.Event()
+        self.ended = False
+        self._unsent: dict[str, SessionInfo] = {}
+        self.resync()
+
+    def add(self, sessions: list[SessionInfo]) -> None:
+        self._unsent.update((session.id, session) for session in sessions)
+        self.news.set()
+        if len(self._unsent) > MOST_UNSENT:
+            self.resync()
+
+    def resync(self) -> None:
+        self._unsent, self._resync = {}, True
+        self.news.set()
+
+    def end(self) -> None:
+        self.ended = True
+        self.news.set()
+
+    def take(self) -> Changes:
+        changes = Changes(list(self._unsent.values()), self._resync)
+        self._unsent, self._resync = {}, False
+        self.news.clear()
+        return changes
+
+
+class Watch:
+    def __init__(self, parts: Parts) -> None:
+        self._parts = parts
+        self._readers: set[_Reader] = set()
+        self._changed: set[str] = set()
+        self._reading: asyncio.Task[None] | None = None
+
+    async def changes(self) -> AsyncGenerator[Changes, None]:
+        feed, reader = self._parts.store.feed, _Reader()
+        if not self._readers:
+            feed.watchers += (self._note,)
+        self._readers.add(reader)
+        self._parts.at_shutdown.add(reader.end)
+        try:
+            while await reader.news.wait() and not reader.ended:
+                yield reader.take()
+        finally:
+            self._parts.at_shutdown.discard(reader.end)
+            self._readers.remove(reader)
+            if not self._readers:
+                feed.watchers = tuple(watcher for watcher in feed.watchers if watcher != self._note)
+                self._changed.clear()
+
+    def _note(self, session_id: str) -> None:
+        self._changed.add(session_id)
+        if not self._reading:
+            self._reading = asyncio.create_task(self._read_changes())
+
+    async def _read_changes(self) -> None:
+        try:
+            while self._changed and self._parts.accepting:
+                changed, self._changed = self._changed, set()
+                await asyncio.sleep(max(REST_SECONDS, await self._tell(changed) * REST_PER_READ))
+        except Exception as error:
+            if not isinstance(error, Unavailable):
+                log.exception("Can't describe the sessions that changed")
+            for reader in self._readers:
+                reader.end()  # rather than let it miss a change unawares
+        finally:
+            self._reading = None
+
+    async def _tell(self, changed: set[str]) -> float:
+        """Returns how long the reads took."""
+        if "" in changed:
+            for reader in self._readers:
+                reader.resync()
+            return 0
+        ids, seconds = sorted(changed), 0.0  # by age, so parents come first
+        for start in range(0, len(ids), SESSIONS_PER_READ):
+            began = time.perf_counter()
+            sessions = await self._parts.store.read(reports.sessions_by_id, ids[start : start + SESSIONS_PER_READ])
+            seconds += time.perf_counter() - began
+            for reader in self._readers:
+                reader.add(sessions)
+            await asyncio.sleep(0)
+        return seconds
