@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from wakeful.errors import InvalidInput, NotFound, StateLocked, Unavailable
+from wakeful.store.sqlite import DATABASE_FILE
 
 _SIDECARS = ("-wal", "-shm", "-journal")
 _TABLES_OF_EVERY_FORMAT = {"migrations", "sessions", "log", "runs", "mail", "requests", "waits", "budgets", "profiles"}
