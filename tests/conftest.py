@@ -1,9 +1,12 @@
+import asyncio
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.postgres import Postgres
 from tests.rig import Rig
 from wakeful.testing import ScriptedModel
 
@@ -26,6 +29,7 @@ settings.load_profile("quick")
 def pytest_addoption(parser):
     choices = ["chat", "responses", "anthropic", "claude-cli"]
     parser.addoption("--engine", default="chat", choices=choices, help="the built-in engine's API, or the Claude CLI")
+    parser.addoption("--database", default="sqlite", choices=["sqlite", "postgres"])
 
 
 @pytest.fixture
@@ -40,6 +44,25 @@ def clean_environment(monkeypatch, tmp_path_factory):
         if name not in KEPT_VARIABLES and not name.startswith("PYTEST_"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture(autouse=True)
+def database_url(request, clean_environment, monkeypatch):
+    """With `--database postgres`, every runtime of a test is on one empty database."""
+    if request.config.getoption("--database") == "sqlite":
+        return None
+    if request.node.get_closest_marker("sqlite_only"):
+        pytest.skip("it is about SQLite")
+    with ThreadPoolExecutor() as thread:
+        url = thread.submit(asyncio.run, request.getfixturevalue("postgres").emptied()).result()
+    monkeypatch.setenv("WAKEFUL_DATABASE_URL", url)
+    return url
 
 
 @pytest.fixture

@@ -51,6 +51,7 @@ class Server:
             "WAKEFUL_TOKEN": TOKEN,
             "WAKEFUL_TRUST_PROJECT": "1",
         }
+        env |= {name: os.environ[name] for name in ["WAKEFUL_DATABASE_URL"] if name in os.environ}
         command = (sys.executable, "-m", "wakeful", "serve", "--port", "0")
         self._process = await asyncio.create_subprocess_exec(
             *command, cwd=self.workspace, env=env, stdin=DEVNULL, stderr=PIPE

@@ -10,14 +10,15 @@ from wakeful.core import sending
 from wakeful.errors import NotFound, Unavailable
 from wakeful.execution.dispatcher import LocalDispatcher
 from wakeful.schema.events import SessionStopped
+from wakeful.store.postgres.database import Postgres
 from wakeful.store.queries import Queries
 from wakeful.store.sqlite import Sqlite
 from wakeful.store.store import Store
 
 
 @pytest.fixture
-async def database(tmp_path):
-    database = Sqlite(tmp_path / "wakeful.db")
+async def database(tmp_path, database_url):
+    database = Postgres(database_url) if database_url else Sqlite(tmp_path / "wakeful.db")
     yield database
     await database.close()
 

@@ -43,8 +43,10 @@ async def claim(tx: Transaction, session_id: str, run_id: str) -> Claim | float 
         return None
     if run.not_before > tx.now:
         return run.not_before
+    if run.epoch and await _pause_if_stale(tx, session, run):
+        return None
     run.epoch += 1
-    run.active_at = tx.now
+    run.active_at, run.go_ahead = tx.now, False
     blocked = set()
     if run.epoch == 1:
         if session.mode == "daemon":
@@ -81,7 +83,8 @@ async def record_step(tx: Transaction, session: Session, run: Progress, step: St
         call.id = f"{session.seq + 1}.{index}"
     tx.append(session, step)
     run.steps += 1
-    run.step_seq, run.resumes, run.active_at, run.sleep = step.seq, 0, tx.now, None
+    run.step_seq, run.resumes, run.active_at = step.seq, 0, tx.now
+    run.sleep, run.go_ahead = None, False
     if step.text.strip():
         session.last_text = LastText(step.seq, run.id, heard_by=[])
     if not step.tool_calls:
@@ -175,9 +178,10 @@ async def record_result(
     *,
     is_error: bool,
     images: Sequence[Image] = (),
+    limit: int | None = None,
 ) -> None:
     """Store a tool's result. The model sees its start and end if it is long, and can page through the rest."""
-    limit = tx.settings.limits.tool_output_chars
+    limit = limit or tx.settings.limits.tool_output_chars
     cut = len(content) > limit
     if cut:
         await tx.add_output(session.id, call_id, content[:MAX_STORED_OUTPUT_CHARS])
@@ -196,28 +200,28 @@ async def end_overdue_waits(tx: Transaction, session: Session, run: Progress) ->
     return min((deadline for deadline, _ in timed if deadline > tx.now), default=None)
 
 
-async def recover(tx: Transaction, session_ids: list[str]) -> None:
+async def recover(tx: Transaction, session_ids: list[str], *, check_age: bool = True) -> None:
     """K1 and K3: dispatch the runs that a process left unfinished, or pause those left too long ago."""
-    max_age = tx.settings.resume_max_age_seconds
     for session_id in session_ids:
         session = await tx.lock(session_id)
         run = session.run
-        if run is None or run.paused:
-            continue
-        if not session.awaits_tick and tx.now - await _interrupted_at(tx, run) > max_age:
-            pause(tx, session, run, f"It was interrupted more than resume_max_age_seconds ({max_age:g}) ago.")
-        else:
+        if run and not run.paused and check_age and not session.awaits_tick:
+            await _pause_if_stale(tx, session, run)
+        if run and not run.paused:
             await tx.dispatch(session.id, run.id)
 
 
-async def _interrupted_at(tx: Transaction, run: Progress) -> float:
+async def _pause_if_stale(tx: Transaction, session: Session, run: Progress) -> bool:
+    max_age = tx.settings.resume_max_age_seconds
     # A run that waits writes nothing, but its budget's clock shows how long its process lived.
     [clock] = await tx.budgets([run.budget_id])
-    return max(run.active_at, clock.clocked_at, _asleep_until(run))
+    if not run.go_ahead and tx.now - max(run.active_at, clock.clocked_at, _asleep_until(run)) > max_age:
+        pause(tx, session, run, f"It was interrupted more than resume_max_age_seconds ({max_age:g}) ago.")
+    return run.paused
 
 
 def pause(tx: Transaction, session: Session, run: Progress, reason: str) -> None:
-    run.paused = True
+    run.paused, run.pauses = True, run.pauses + 1
     tx.append(session, RunPaused(run_id=run.id, reason=reason))
 
 
@@ -225,6 +229,7 @@ async def resume(tx: Transaction, session_id: str) -> None:
     """A person's go-ahead for a session, and for its descendants, which it may be waiting for."""
     for session in await tx.lock_tree(session_id):
         if run := session.run:
+            run.go_ahead = True
             if run.paused:
                 run.paused, run.resumes, run.active_at = False, 0, tx.now
             await tx.dispatch(session.id, run.id)

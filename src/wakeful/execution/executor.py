@@ -32,14 +32,20 @@ log = logging.getLogger("wakeful")
 
 
 class Executor:
-    def __init__(self, store: Store, roster: Roster) -> None:
+    def __init__(self, store: Store, roster: Roster, *, clustered: bool = False) -> None:
+        self._clustered = clustered
         self._store = store
         self._roster = roster
-        self._meters = Meters(store)
+        self.meters = Meters(store)
         self._built_in = BuiltInEngine(roster.open)
         self._claude: ClaudeEngine | None = None
         self._running: dict[Lease, RunHost | None] = {}
         self._recent = Recent()
+
+    @property
+    def resting(self) -> int:
+        """How many runs are in their tools or waiting, and so need no model call for now."""
+        return sum(bool(host.prompt.unfinished) if host else lease.deferred for lease, host in self._running.items())
 
     def execute(self, session_id: str, run_id: str, claim: runs.Claim | None) -> Coroutine[Any, Any, None]:
         """The lease listens from this call on, so nothing that is committed after `claim` gets past it."""
@@ -50,7 +56,7 @@ class Executor:
     async def _execute(self, lease: Lease, claim: runs.Claim | None) -> None:
         try:
             if await lease.acquire(claim):
-                with Tab(self._meters, lease) as tab:
+                with Tab(self.meters, lease) as tab:
                     await self._run_to_the_end(lease, tab)
         finally:
             del self._running[lease]
@@ -65,6 +71,8 @@ class Executor:
                 await self._pause(lease, tab, str(error))
                 return
             except WakefulError as error:
+                if self._clustered and isinstance(error, Unavailable):
+                    await lease.give_up()  # it is redelivered once the database is back
                 reason = str(error)
             except Exception as error:
                 log.exception("Run %s of session %s failed.", lease.run_id, lease.session_id)
@@ -79,6 +87,8 @@ class Executor:
         session = lease.claim.session
         profile = await self._roster.profile(self._store, session.profile_id)
         kit = self._roster.kit(session, profile)
+        if self._clustered:
+            self._roster.places.check_present(session)
         if session.worktree:
             await self._roster.places.worktrees.ensure(session.worktree)
         with self._recent.take(session) or Transcript(self._store, session, profile) as transcript:
@@ -94,7 +104,7 @@ class Executor:
     async def _claude_engine(self) -> Engine:
         if self._claude is None:
             module = await asyncio.to_thread(import_module, "wakeful.engines.claude.engine")  # the SDK takes a second
-            roster, scratch = self._roster, self._roster.workspace.state_dir / "claude"
+            roster, scratch = self._roster, self._roster.workspace.scratch_dir / "claude"
             self._claude = self._claude or module.ClaudeEngine(roster.models.prices, scratch, lambda: roster.settings)
         return self._claude
 

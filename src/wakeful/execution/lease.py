@@ -4,12 +4,13 @@ import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
+from math import inf
 from typing import Any, Concatenate, NoReturn, ParamSpec, TypeVar
 
 from wakeful.core import run as runs
 from wakeful.errors import Unavailable
 from wakeful.execution.clock import wait_until
-from wakeful.schema.events import ApprovalDecided, Event, MailQueued, RunFinished
+from wakeful.schema.events import ApprovalDecided, Event, MailQueued, RunFinished, RunResumed
 from wakeful.schema.records import Progress, Session
 from wakeful.store.store import Store
 from wakeful.store.transaction import Transaction
@@ -29,7 +30,13 @@ class Lease:
         self.session_id = session_id
         self.run_id = run_id
         self._task: asyncio.Task[Any] | None = None
+        self._near = session_id, session_id
         self._aborted = False
+        self._claimed_at: int | None = None
+        self.deferred = False
+        """It is waiting for its time to start."""
+        self.superseded = False
+        """Another process has taken the run over."""
         self._changed = asyncio.Event()
         self._mail_seq = 0
         self.read_up_to = 0
@@ -50,6 +57,9 @@ class Lease:
             self.decided.add(event.approval_id)
         elif isinstance(event, RunFinished) and event.run_id == self.run_id and event.outcome != "completed":
             self.abort()
+        elif isinstance(event, RunResumed) and event.run_id == self.run_id and event.seq > (self._claimed_at or inf):
+            self.superseded = True
+            self.abort()
         self._changed.set()
 
     @property
@@ -64,15 +74,17 @@ class Lease:
             return False
         while not isinstance(outcome, runs.Claim):
             if outcome is not None:
+                self.deferred = True
                 await wait_until(self._changed, outcome)  # a wake window or a tick's time, which may yet change
             self._changed.clear()
             if (outcome := await self.write(runs.claim, self.session_id, self.run_id)) is None:
                 return False
         self.claim, session = outcome, outcome.session
+        self._near, self._claimed_at, self.deferred = (session.root_id, session.id), session.seq, False
         if not outcome.resumed:
             self.read_up_to = session.seq
         elif session.unread:
-            self._mail_seq = session.seq
+            self._mail_seq = max(self._mail_seq, session.seq)
         return True
 
     async def wait_for(self, condition: Callable[[], bool], deadline: float | None) -> bool:
@@ -91,7 +103,7 @@ class Lease:
         delay = 0.05
         while True:
             try:
-                result = await self.store.write(work, *args, **kwargs)
+                result = await self.store.write_near(self._near, work, args, kwargs)
                 if self._aborted:
                     await asyncio.sleep(0)  # the write may have stopped the run, and not have suspended
                 return result

@@ -29,8 +29,9 @@ INPUT_SHARE, CACHED_SHARE = 1 / 5, 1 / 50
 class Meter:
     """One budget. Amounts come in pairs: tokens, and US dollars."""
 
-    def __init__(self, budget: Budget) -> None:
+    def __init__(self, budget: Budget, meters: "Meters") -> None:
         self.budget = budget
+        self._meters = meters
         self.leases: set[Lease] = set()
         self._working: set[Lease] = set()
         self._busy_since = self._idle_since = time.time()
@@ -66,11 +67,25 @@ class Meter:
     async def charge(self, tx: Transaction, tokens: int, cost: float) -> Budget:
         stored = await tx.lock_budget(self.budget.id)
         budgets.add_usage(stored, tokens, cost, self.busy_since, tx.now)
-        tx.after_commit.append(partial(self._update, stored.tokens, stored.cost_usd, stored.wall_seconds, tx.now))
+        tx.after_commit.append(partial(self.hear, stored.tokens, stored.cost_usd, stored.wall_seconds, tx.now))
         return stored
 
-    def _update(self, *totals: Any) -> None:
-        self.budget.tokens, self.budget.cost_usd, self.budget.wall_seconds, self.budget.clocked_at = totals
+    async def tally(self, tx: Transaction, tokens: int, cost: float) -> None:
+        """For the day's budget, which has no clock, and which every process would wait for if it were locked."""
+        if tokens or cost:
+            await tx.connection.tally(self.budget.id, tokens, cost)
+            tx.after_commit.append(partial(self._add, tokens, cost))
+
+    def _add(self, tokens: int, cost: float) -> None:
+        self.budget.tokens += tokens
+        self.budget.cost_usd += cost
+
+    def hear(self, tokens: int, cost: float, wall_seconds: float, clocked_at: float) -> None:
+        """Its stored totals. They only grow, so those of several writers may come in any order."""
+        budget = self.budget
+        if tokens >= budget.tokens and wall_seconds >= budget.wall_seconds:
+            budget.tokens, budget.cost_usd = tokens, cost
+            budget.wall_seconds, budget.clocked_at = wall_seconds, clocked_at
 
     def learn(self, extra_tokens: float, extra_cost: float) -> None:
         """A call used this much more than was reserved, so others may too."""
@@ -85,8 +100,9 @@ class Meter:
         budget, limits = self.budget, self.budget.limits
         tokens += self._reserved_tokens + (self.calls + 1) * self._underestimate[0]
         cost += self._reserved_cost + (self.calls + 1) * self._underestimate[1]
-        return (limits.max_tokens is None or budget.tokens + tokens <= limits.max_tokens) and (
-            limits.max_cost_usd is None or budget.cost_usd + cost <= limits.max_cost_usd
+        workers = self._meters.workers  # the others' calls aren't known here, so each keeps to its share
+        return (limits.max_tokens is None or budget.tokens + workers * tokens <= limits.max_tokens) and (
+            limits.max_cost_usd is None or budget.cost_usd + workers * cost <= limits.max_cost_usd
         )
 
     async def wait_until_it_covers(self, tokens: float, cost: float) -> None:
@@ -115,9 +131,15 @@ class Meters:
         self._daily: DailyBudget | None = None
         self._day_ends = 0.0
         self._ticks: set[asyncio.Task[None]] = set()
+        self.workers = 1
         self._slots = (0, asyncio.Semaphore())
         self.output_rates: dict[str, float | None] = {}
         """By model, the highest price of an output token so far. None: its calls have no price."""
+
+    def hear(self, budget_id: str, *totals: Any) -> None:
+        """From another process."""
+        if meter := self._day if self._day and self._day.budget.id == budget_id else self._meters.get(budget_id):
+            meter.hear(*totals)
 
     def share(self, model: str, prompt: Usage) -> tuple[float, float]:
         """What to reserve for a call."""
@@ -152,11 +174,11 @@ class Meters:
         now = time.time()
         stored = await lease.write(Transaction.ensure_budget, budgets.for_day(now))
         if self._day is None or self._day.budget.id < stored.id:
-            self._day, self._daily = Meter(stored), None
+            self._day, self._daily = Meter(stored, self), None
         self._day_ends = (now // 86400 + 1) * 86400
 
     def join(self, lease: Lease, budget: Budget) -> Meter:
-        meter = self._meters.get(budget.id) or self._meters.setdefault(budget.id, Meter(budget))
+        meter = self._meters.get(budget.id) or self._meters.setdefault(budget.id, Meter(budget, self))
         meter.leases.add(lease)
         self.set_working(lease, meter, True)
         return meter

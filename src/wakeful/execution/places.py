@@ -1,11 +1,13 @@
 """Where sessions work, and what guards the work that is there already."""
 
+import platform
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wakeful.errors import InvalidInput
+from wakeful.errors import ConfigError, InvalidInput
+from wakeful.schema.records import Session
 from wakeful.schema.worktree import Worktree
 from wakeful.tools.base import Workspace
 
@@ -32,6 +34,15 @@ class Places:
         if not usable:
             raise InvalidInput(f"cwd {cwd[:200]!r} is not a folder inside the workspace, {root}.", "cwd")
         return folder.relative_to(root)
+
+    def check_present(self, session: Session) -> None:
+        """Files aren't in the database, so another machine's session may have a folder that this one lacks."""
+        folder = Path(session.worktree.path).parent if session.worktree else self.main.root / session.cwd
+        if not folder.is_dir():
+            raise ConfigError(
+                f"The session works in {folder}, and the machine {platform.node()} has no such folder. "
+                "Every worker needs the same workspace and state folder, at the same paths."
+            )
 
     @cached_property
     def worktrees(self) -> "Worktrees":

@@ -11,11 +11,15 @@ BATCH = 200
 
 
 class Recovery:
-    def __init__(self) -> None:
+    def __init__(self, *, clustered: bool) -> None:
+        """In a cluster an unfinished run may be live elsewhere, and it is the queue that finds those which aren't."""
+        self._clustered = clustered
         self.left_alone: set[str] = set()
         """The sessions whose interrupted runs nobody has addressed yet."""
 
     async def start(self, store: Store, *, resume: bool) -> None:
+        if resume and self._clustered:
+            return
         ids = await store.read(Queries.ids_with_a_run)
         self.left_alone = set() if resume else set(ids)
         if resume:
@@ -26,5 +30,5 @@ class Recovery:
         if self.left_alone:
             session = await tx.session((await tx.request(request_id)).session_id)
             interrupted = [id for id in await tx.tree_ids(session.root_id) if id in self.left_alone]
-            await runs.recover(tx, interrupted)
+            await runs.recover(tx, interrupted, check_age=not self._clustered)
             tx.after_commit.append(lambda: self.left_alone.difference_update(interrupted))

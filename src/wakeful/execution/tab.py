@@ -113,13 +113,17 @@ class Tab:
 
     def charge(self, usage: Usage) -> Callable[[Transaction], Awaitable[Session]]:
         """A transaction that needs no live run: what was spent was spent."""
-        meters = self._all
+        meters, day = self._joined, self._day
 
         async def work(tx: Transaction) -> Session:
             session = await tx.lock(self._lease.session_id)
+            if self._lease.superseded:  # whoever took the run over has charged an estimate
+                return session
             await budgets.charge(tx, session, self._lease.run_id, usage)
             for meter in meters:
                 await meter.charge(tx, usage.tokens, usage.cost_usd or 0.0)
+            if day:
+                await day.tally(tx, usage.tokens, usage.cost_usd or 0.0)
             return session
 
         return work
@@ -128,6 +132,8 @@ class Tab:
         charge = self.charge(usage)
 
         async def work(tx: Transaction) -> None:
-            tx.append(await charge(tx), UsageCharged(usage=usage))
+            session = await charge(tx)
+            if not self._lease.superseded:
+                tx.append(session, UsageCharged(usage=usage))
 
         return work

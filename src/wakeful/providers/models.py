@@ -40,6 +40,7 @@ class Models:
         self.prices = Prices()
         self.cool_until: dict[tuple[str, str | None], float] = {}
         """By URL and key variable."""
+        self.on_cool_down: Callable[[tuple[str, str | None], float], None] = lambda key, seconds: None
         self._transport: Transport | None = None
 
     def open(self, model: str, providers: Mapping[str, Provider]) -> Model:
@@ -139,6 +140,7 @@ class HttpModel:
         if failure.delay or failure.kind == "rate_limit":
             delay = max(delay, self._cool_down())
             self._models.cool_until[self._cool_key] = time.monotonic() + delay
+            self._models.on_cool_down(self._cool_key, delay)
         return _spread(delay)
 
     def _check_prompt_was_whole(self, body: bytes, turns: list[Turn], usage: Usage) -> None:

@@ -184,6 +184,11 @@ class Webhook(Config, frozen=True, kw_only=True):
     """Default: all."""
 
 
+class Cluster(Config, frozen=True, kw_only=True):
+    takeover_seconds: Annotated[float, Meta(ge=1, le=3600)] = 10
+    """On PostgreSQL: how long a worker may be silent before its runs go to another. Read at the start."""
+
+
 class Settings(Config, frozen=True, kw_only=True):
     model: str | None = None
     """`PROVIDER:MODEL`, for agents that name none."""
@@ -201,4 +206,5 @@ class Settings(Config, frozen=True, kw_only=True):
     limits: Limits = field(default_factory=Limits)
     permissions: Permissions = field(default_factory=Permissions)
     sandbox: Sandbox = field(default_factory=Sandbox)
+    cluster: Cluster = field(default_factory=Cluster)
     webhooks: tuple[Webhook, ...] = ()

@@ -47,6 +47,9 @@ class Progress(Struct, omit_defaults=True):
     resumes: int = 0
     """Since the last step."""
     paused: bool = False
+    pauses: int = 0
+    go_ahead: bool = False
+    """A person has resumed it since its last step, so its age doesn't pause it."""
     call_refused: bool = False
     """It was paused by its provider's refusal, so no model call was in flight."""
     asking: dict[str, str] = {}

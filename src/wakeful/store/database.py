@@ -4,9 +4,13 @@ import asyncio
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeVar
 
+from msgspec import Struct
+
 T = TypeVar("T")
 Row = Sequence[Any]
 Params = Mapping[str, Any]
+Near = tuple[str, str]
+"""The root of the tree that a write is for, and the session that it locks first."""
 PAGE_CHARS = 8 * 2**20
 
 
@@ -14,7 +18,7 @@ class Connection(Protocol):
     """Runs SQL with `:named` parameters."""
 
     remembered: dict[str, Any] | None
-    """Records that transactions leave for later ones, by id. None where another process may write them too."""
+    """Records that transactions leave for later ones, by id, for as long as nobody else can write them."""
 
     async def execute(self, sql: str, params: Params) -> None: ...
 
@@ -26,9 +30,38 @@ class Connection(Protocol):
     async def fetch_page(self, sql: str, params: Params, limit: int) -> tuple[list[Row], bool]:
         """Up to `limit` rows, or fewer once they hold `PAGE_CHARS` of text; and whether more follow."""
 
+    async def lock(self, table: str, id: str) -> None:
+        """Keep other writers off a row of `sessions` or `budgets`, which may then be in `remembered`."""
+
+    async def tally(self, budget_id: str, tokens: int, cost_usd: float) -> None:
+        """Add to a budget without locking it first."""
+
+
+class Job(Struct):
+    work: Callable[[Connection], Awaitable[Any]]
+    committed: Callable[[], None]
+    future: asyncio.Future[Any]
+    near: Near | None
+    result: Any = None
+    error: Exception | None = None
+
+    def finish(self) -> None:
+        if self.error is None:
+            self.committed()
+        if self.future.cancelled():
+            return
+        if self.error is None:
+            self.future.set_result(self.result)
+        else:
+            self.future.set_exception(self.error)
+
 
 class Database(Protocol):
-    def write(self, work: Callable[[Connection], Awaitable[T]], committed: Callable[[], None]) -> asyncio.Future[T]:
+    async def migrate(self) -> None: ...
+
+    def write(
+        self, work: Callable[[Connection], Awaitable[T]], committed: Callable[[], None], near: Near | None
+    ) -> asyncio.Future[T]:
         """Run `work` as one durable transaction, whether or not the future is awaited or cancelled.
 
         `committed` is called in commit order. `work` may be run again, so it changes nothing but the database.

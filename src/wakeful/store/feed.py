@@ -19,6 +19,9 @@ class Feed:
     def subscribe(self, topic: str, subscriber: Subscriber) -> None:
         self._subscribers[topic] = (*self._subscribers.get(topic, ()), subscriber)
 
+    def view(self, session_id: str) -> None:
+        """A subscriber wants the session's live events, wherever it runs."""
+
     def unsubscribe(self, topic: str, subscriber: Subscriber) -> None:
         if others := tuple(each for each in self._subscribers.pop(topic, ()) if each != subscriber):
             self._subscribers[topic] = others

@@ -51,6 +51,7 @@ class Follower:
             return False
         self._cursors[session_id] = after
         self._store.feed.subscribe(session_id, self._push)
+        self._store.feed.view(session_id)
         return True
 
     def _push(self, event: Event) -> None:

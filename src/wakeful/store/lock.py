@@ -1,7 +1,9 @@
 """Admits one executor to a state folder."""
 
+import platform
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -10,11 +12,12 @@ from wakeful.errors import ConfigError, StateLocked
 
 
 @contextmanager
-def hold_folder(folder: Path) -> Iterator[None]:
+def hold_folder(folder: Path, within: Path | None = None) -> Iterator[None]:
     """The system drops the lock with the process, so there is never a stale one to clear."""
     lock = FileLock(folder / "lock", blocking=False)
     try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        (within or folder).mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
         raise StateLocked(
@@ -27,3 +30,15 @@ def hold_folder(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+@contextmanager
+def hold_a_part(folder: Path) -> Iterator[Path]:
+    """Where processes share a state folder: a part that no other has. A later one on this machine inherits it."""
+    with ExitStack() as stack:
+        for number in count(1):
+            part = folder / "nodes" / f"{platform.node()}-{number}"
+            with suppress(StateLocked):
+                stack.enter_context(hold_folder(part, folder))
+                break
+        yield part

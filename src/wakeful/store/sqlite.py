@@ -13,10 +13,9 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, TypeVar
 
-from msgspec import Struct
-
 from wakeful.errors import ConfigError, Unavailable
-from wakeful.store.database import PAGE_CHARS, Connection, Params, Row
+from wakeful.store.database import PAGE_CHARS, Connection, Job, Near, Params, Row
+from wakeful.store.migrate import migrate
 from wakeful.store.tables import to_json
 
 T = TypeVar("T")
@@ -98,23 +97,14 @@ class _Connection:
                         chars += len(value)
         return rows, False
 
+    async def lock(self, table: str, id: str) -> None:
+        """A transaction has the whole database."""
 
-class _Job(Struct):
-    work: Callable[[Connection], Awaitable[Any]]
-    committed: Callable[[], None]
-    future: asyncio.Future[Any]
-    result: Any = None
-    error: Exception | None = None
-
-    def finish(self) -> None:
-        if self.error is None:
-            self.committed()
-        if self.future.cancelled():
-            return
-        if self.error is None:
-            self.future.set_result(self.result)
-        else:
-            self.future.set_exception(self.error)
+    async def tally(self, budget_id: str, tokens: int, cost_usd: float) -> None:
+        self.run(
+            "UPDATE budgets SET tokens = tokens + ?, cost_usd = cost_usd + ? WHERE id = ?",
+            (tokens, cost_usd, budget_id),
+        )
 
 
 class Sqlite:
@@ -128,16 +118,21 @@ class Sqlite:
         except sqlite3.Error as error:
             raise ConfigError(f"Can't open the database {path}: {error}.") from None
         self._loop = asyncio.get_running_loop()
-        self._queue: deque[_Job] = deque()
+        self._queue: deque[Job] = deque()
         self._writing = self._syncing = self._crowded = False
         self._at_once = AT_ONCE
         self._sync_thread = ThreadPoolExecutor(1, "wakeful-sync")
         self._commit_seconds = 0.0
         self._closed: asyncio.Event | None = None
 
-    def write(self, work: Callable[[Connection], Awaitable[T]], committed: Callable[[], None]) -> asyncio.Future[T]:
+    async def migrate(self) -> None:
+        await self.write(migrate, lambda: None, None)
+
+    def write(
+        self, work: Callable[[Connection], Awaitable[T]], committed: Callable[[], None], near: Near | None
+    ) -> asyncio.Future[T]:
         self._check_open()
-        job = _Job(work, committed, self._loop.create_future())
+        job = Job(work, committed, self._loop.create_future(), near)
         self._queue.append(job)
         if not self._writing:
             self._writing = True
@@ -180,7 +175,7 @@ class Sqlite:
             raise Unavailable("The runtime has shut down.")
 
     def _write_batch(self, lock_waited: float = 0) -> None:
-        batch: list[_Job] = []
+        batch: list[Job] = []
         try:
             self._writer.run("BEGIN IMMEDIATE")
             deadline = time.perf_counter() + BATCH_SECONDS
@@ -205,7 +200,7 @@ class Sqlite:
         else:
             self._end_batch(batch, None)
 
-    def _run(self, job: _Job, *, first: bool) -> None:
+    def _run(self, job: Job, *, first: bool) -> None:
         """A job that raises is undone alone. The first needs no savepoint, as there is nothing else to keep."""
         writer = self._writer
         if not first:
@@ -232,7 +227,7 @@ class Sqlite:
         self._writer.run("COMMIT")
         self._commit_seconds += (time.perf_counter() - start - self._commit_seconds) / 8
 
-    def _end_batch(self, batch: list[_Job], failure: BaseException | None) -> None:
+    def _end_batch(self, batch: list[Job], failure: BaseException | None) -> None:
         self._syncing, self._crowded = False, len(batch) > 1
         try:
             if failure:

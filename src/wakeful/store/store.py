@@ -2,12 +2,11 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from wakeful.schema.config import Settings
-from wakeful.store.database import Connection, Database
+from wakeful.store.database import Connection, Database, Near
 from wakeful.store.feed import Feed
-from wakeful.store.migrate import migrate
 from wakeful.store.queries import Queries
 from wakeful.store.transaction import Dispatcher, Transaction
 
@@ -16,21 +15,28 @@ T = TypeVar("T")
 
 
 class Store:
-    def __init__(self, database: Database, dispatcher: Dispatcher, settings: Callable[[], Settings]) -> None:
+    def __init__(
+        self, database: Database, dispatcher: Dispatcher, settings: Callable[[], Settings], feed: Feed | None = None
+    ) -> None:
         self._database = database
         self._dispatcher = dispatcher
         self._settings = settings
-        self.feed = Feed()
+        self.feed = feed or Feed()
         self.observers: list[Callable[[Transaction], Awaitable[None]]] = []
         """Each sees every transaction once its events are complete, and may add writes to it."""
 
     async def migrate(self) -> None:
-        await self._database.write(migrate, lambda: None)
+        await self._database.migrate()
 
     def write(
         self, work: Callable[Concatenate[Transaction, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
     ) -> asyncio.Future[T]:
         """Run `work` as one durable transaction. It goes ahead even if its caller is cancelled."""
+        return self.write_near(None, work, args, kwargs)
+
+    def write_near(
+        self, near: Near | None, work: Callable[..., Awaitable[T]], args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> asyncio.Future[T]:
         tx: Transaction
 
         async def attempt(connection: Connection) -> T:
@@ -51,7 +57,7 @@ class Store:
             for effect in tx.after_commit:
                 effect()
 
-        return self._database.write(attempt, committed)
+        return self._database.write(attempt, committed, near)
 
     async def read(
         self, work: Callable[Concatenate[Queries, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs

@@ -2,9 +2,9 @@
 
 import hashlib
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from copy import copy
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, cast
 
 import msgspec
 
@@ -19,7 +19,6 @@ from wakeful.store.tables import BUDGETS, SESSIONS, TABLES, to_json
 
 E = TypeVar("E", bound=StoredEvent)
 REMEMBERED_RECORDS = 4096
-_LOCKING = "WHERE id = :id FOR NO KEY UPDATE"
 
 
 class Dispatcher(Protocol):
@@ -85,7 +84,10 @@ class Transaction(Queries):
         return self._sessions[session_id][0]
 
     async def _lock_row(self, session_id: str) -> tuple[Session, Row]:
-        session = await self.select_one(SESSIONS, session_id, _LOCKING)
+        await self.connection.lock("sessions", session_id)
+        if session_id in self._remembered:
+            return cast(tuple[Session, Row], self._remembered.pop(session_id))
+        session = await self.select_one(SESSIONS, session_id)
         session.seq = await self.last_seq(session_id)
         return session, SESSIONS.changes(session)
 
@@ -208,8 +210,14 @@ class Transaction(Queries):
 
     async def lock_budget(self, id: str) -> Budget:
         if id not in self._budgets:
-            self._budgets[id] = self._remembered.pop(id, None) or await self.select_one(BUDGETS, id, _LOCKING)
+            if id not in self._remembered:
+                await self.connection.lock("budgets", id)
+            self._budgets[id] = self._remembered.pop(id, None) or await self.select_one(BUDGETS, id)
         return self._budgets[id]
+
+    @property
+    def locked_budgets(self) -> Iterable[Budget]:
+        return self._budgets.values()
 
     async def budgets(self, ids: list[str]) -> list[Budget]:
         """Copies, with this transaction's changes."""

@@ -45,6 +45,12 @@ class Workspace:
     """Gives them as they are now."""
     main_root: Path | None = None
     """Where `root` is a session's own git worktree: the workspace that it was made from."""
+    own_dir: Path | None = None
+    """Where several processes share the state folder: this one's part of it."""
+
+    @property
+    def scratch_dir(self) -> Path:
+        return self.own_dir or self.state_dir
 
 
 class ToolContext(msgspec.Struct, frozen=True):

@@ -68,7 +68,7 @@ async def confined(arguments: Sequence[str], context: ToolContext, settings: San
     if len(layout.mounts) > MAX_MOUNTS:
         raise ToolError(f"Nothing ran: the sandbox protects up to {MAX_MOUNTS:,} paths, and the workspace has more.")
     with contextlib.ExitStack() as cleanup:
-        cleanup.enter_context(placeholders.held(layout.guarded, context.workspace.state_dir))
+        cleanup.enter_context(placeholders.held(layout.guarded, context.workspace.scratch_dir))
         for link, target in layout.guarded_links.items():
             cleanup.enter_context(placeholders.restored(link, target))
         descriptors: list[int] = []

@@ -39,7 +39,7 @@ async def shell(
     try:
         async with workspace.processes, prepared as ready:
             outcome = await processes.run(
-                ready, cwd=context.cwd, state_dir=workspace.state_dir, timeout_seconds=seconds
+                ready, cwd=context.cwd, state_dir=workspace.scratch_dir, timeout_seconds=seconds
             )
     except OSError as error:
         if error.errno == errno.E2BIG:

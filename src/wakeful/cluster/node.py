@@ -1,0 +1,36 @@
+"""This process's place in the cluster."""
+
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+
+from wakeful.cluster import jobs
+from wakeful.cluster.dispatcher import QueueDispatcher
+from wakeful.cluster.relay import Relay
+from wakeful.execution.executor import Executor
+from wakeful.providers.models import Models
+from wakeful.schema.config import Settings
+from wakeful.store.postgres.bus import Bus
+from wakeful.store.postgres.database import Postgres
+from wakeful.store.store import Store
+
+
+class Node:
+    def __init__(self, url: str, settings: Callable[[], Settings], *, resume: bool) -> None:
+        self.database = Postgres(url)
+        self._bus = Bus(self.database)
+        self._resume = resume
+        self.dispatcher = QueueDispatcher(self.database, self._bus, settings, only_own=not resume)
+
+    async def join(
+        self, stack: AsyncExitStack, store: Store, executor: Executor, models: Models, *, executes: bool
+    ) -> None:
+        await jobs.install(self.database)
+        relay = Relay(self.database, self._bus, executor.meters, models, executes=executes)
+        relay.on_requeue, self.dispatcher.alone = self.dispatcher.poke, lambda: relay.alone
+        store.observers.append(relay.announce)
+        await self._bus.start()
+        stack.push_async_callback(self._bus.close)
+        relay.start()
+        stack.push_async_callback(relay.close)
+        if self._resume:
+            await self.dispatcher.enqueue_unfinished()

@@ -1,0 +1,1 @@
+"""PostgreSQL, shared by any number of processes. Imported only when a URL names it."""
