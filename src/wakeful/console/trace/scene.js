@@ -1,0 +1,163 @@
+// Lays out the part of a trace that is in view. All marks of a kind share one path, so that thousands stay cheap.
+import { duration, plural } from "../format.js";
+import { bar, clip, curve, distance, dot, head, line } from "./shapes.js";
+import { MAIL, RUNS, waitingFor } from "./words.js";
+
+const CHARACTER_PIXELS = 6.4;
+const CURVED_LANES = 8;
+const CROWD = 60;
+const WAKE_RADIUS = 5;
+
+/** The paths' classes, from back to front. */
+export const LAYERS = [
+  "passing",
+  "wait",
+  "wait person",
+  ...Object.keys(RUNS).map((state) => `run ${state}`),
+  "blocked",
+  "blocked person",
+  ...Object.keys(MAIL).flatMap((kind) => [`mail ${kind}`, `head ${kind}`]),
+  "halo",
+  "wake",
+];
+
+/**
+ * `frame`: `x(time)` and `y(lane)` in pixels, the `box` to fill, the `lanes` in it, and the `barHeight`.
+ * Returns `paths` by layer, `labels`, and `marks`: what can be pointed at.
+ */
+export function layOut(model, frame) {
+  const scene = { paths: new Map(), labels: [], marks: [] };
+  const arrows = addArrows(scene, model.mail, frame);
+  scene.crowded = arrows.length > CROWD;
+  for (const lane of frame.lanes) addLane(scene, lane, frame);
+  if (!scene.crowded && frame.roomy) labelArrows(scene, arrows, frame);
+  return scene;
+}
+
+function add(scene, layer, path) {
+  scene.paths.set(layer, (scene.paths.get(layer) ?? "") + path);
+}
+
+/** A run's or wait's ends, cut a little outside the box. */
+function extent(item, { x, box }) {
+  const [start, end] = [x(item.start), x(item.end)];
+  if (end < box.left || start > box.right) return null;
+  const left = Math.max(start, box.left - 10);
+  return { left, right: Math.min(Math.max(end, left + 3), box.right + 10) };
+}
+
+function addLane(scene, lane, frame) {
+  const { box, barHeight } = frame;
+  const y = frame.y(lane);
+  const label = (kind, { left, right }, ...choices) => {
+    const [from, to] = [Math.max(left, box.left), Math.min(right, box.right)];
+    const text = choices.find((choice) => choice.length * CHARACTER_PIXELS + 22 < to - from);
+    if (text) scene.labels.push({ kind, text, x: (from + to) / 2, y: kind === "wait" ? y - 10 : y });
+  };
+  const inRuns = lane.waits.filter((wait) => !wait.idle);
+  let drawnTo = -Infinity;
+  for (const run of lane.runs) {
+    const at = extent(run, frame);
+    if (!at) continue;
+    scene.marks.push({ item: run, y, ...at });
+    if (at.right < drawnTo + 2 && run.state === "completed") continue;
+    drawnTo = at.right;
+    add(scene, `run ${run.state}`, bar(at.left, at.right, y, barHeight));
+    if (run.woken) {
+      add(scene, "halo", dot(at.left, y, WAKE_RADIUS + 4));
+      add(scene, "wake", dot(at.left, y, WAKE_RADIUS));
+    }
+    if (at.right - at.left < 40 || inRuns.some((wait) => wait.start < run.end && wait.end > run.start)) continue;
+    const brief = run.state === "completed" ? duration(run.end - run.start) : run.state;
+    label(run.state, at, `${brief} · ${plural(run.info.steps, "step")}`, brief);
+  }
+  for (const wait of lane.waits) {
+    const at = extent(wait, frame);
+    if (!at || at.right - at.left <= 3) continue;
+    scene.marks.push({ item: wait, y, ...at });
+    const forPerson = wait.approval || lane.requests.some((mail) => mail.question && mail.settled === wait.end);
+    const shape = wait.idle ? line([at.left, at.right].map((x) => [x, y])) : bar(at.left, at.right, y, barHeight - 4);
+    add(scene, `${wait.idle ? "wait" : "blocked"}${forPerson ? " person" : ""}`, shape);
+    if (lane.id && at.right - at.left > 60) label(wait.idle ? "wait" : "blocked", at, waitingFor(wait), "waiting");
+  }
+}
+
+/** Where an arrow is, or null if it is out of view. */
+function route(mail, { x, y, box, barHeight }) {
+  const lanesDown = mail.to.index - mail.lane.index;
+  const edge = (lane) => (Math.sign(lanesDown) || 1) * (lane.id ? barHeight / 2 + 1 : 4);
+  const from = [x(mail.start), y(mail.lane) + edge(mail.lane)];
+  const to = [x(mail.arrival), y(mail.to) - edge(mail.to)];
+  const visible = clip(from, to, box);
+  if (!visible) return null;
+  const inView = ([, height]) => height >= box.top && height <= box.bottom;
+  const across = to[0] - from[0];
+  const far = Math.abs(lanesDown) > CURVED_LANES || across > 2 * box.right;
+  // An upright arrow swings out, so as not to run through the ends of the bars that it passes.
+  const bow = across < 12 && Math.abs(lanesDown) > 1 ? -Math.sign(lanesDown) * (10 + 3 * Math.abs(lanesDown)) : 0;
+  const points = far ? visible : curve(from, to, bow);
+  return { item: mail, points, from, arrives: inView(to) && to[0] <= box.right, passing: !inView(from) && !inView(to) };
+}
+
+function addArrows(scene, allMail, frame) {
+  const [arrows, drawn] = [[], new Set()];
+  for (const mail of allMail) {
+    const arrow = route(mail, frame);
+    if (!arrow) continue;
+    const { points, from, passing, arrives } = arrow;
+    const layer = passing ? "passing" : `mail ${mail.kind}`;
+    const place = `${layer} ${[...points[0], ...points.at(-1)].map((value) => value >> (passing ? 3 : 2))}`;
+    if (drawn.has(place)) continue;
+    drawn.add(place);
+    add(scene, layer, line(points));
+    if (passing) continue;
+    add(scene, `head ${mail.kind}`, (arrives ? head(points) : "") + dot(...from, 1.5));
+    arrows.push(arrow);
+    scene.marks.push(arrow);
+  }
+  return arrows;
+}
+
+/** Each arrow's kind, between its sender's lane and the next, on a side where nothing else is. */
+function labelArrows(scene, arrows, { box, y, rowHeight }) {
+  const widthOf = (text) => text.length * CHARACTER_PIXELS;
+  for (const { item, points } of arrows) {
+    const text = MAIL[item.kind].replace(" reply", "").toLowerCase();
+    const height = y(item.lane) + (Math.sign(item.to.index - item.lane.index) * rowHeight) / 2;
+    const [x] = points.reduce((a, b) => (Math.abs(a[1] - height) < Math.abs(b[1] - height) ? a : b));
+    const half = widthOf(text) / 2;
+    const isFree = ([middle, level]) =>
+      middle - half > box.left &&
+      middle + half < box.right &&
+      scene.labels.every((o) => Math.abs(o.y - level) > 13 || Math.abs(o.x - middle) > half + widthOf(o.text) / 2) &&
+      arrows.every((o) => [-1, -0.5, 0, 0.5, 1].every((t) => distance([middle + t * half, level], o.points) > 4));
+    const place = [
+      [x + half + 6, height],
+      [x - half - 6, height],
+      [x + half + 24, height + 7],
+    ].find(isFree);
+    if (place) scene.labels.push({ kind: `kind ${item.kind}`, text, x: place[0], y: place[1] });
+  }
+}
+
+/** The mark at a point, or within `reach` of it. Of several, the nearest, and then the thinnest. */
+export function markAt({ marks }, [x, y], reach, barHeight) {
+  let [best, least] = [null, reach];
+  for (const mark of marks) {
+    const outside = () =>
+      Math.hypot(Math.max(mark.left - x, x - mark.right, 0), Math.max(Math.abs(y - mark.y) - barHeight / 2, 0));
+    const away = mark.points ? distance([x, y], mark.points) : outside() + (mark.item.type === "run" ? 2 : 1);
+    if (away < least) [best, least] = [mark, away];
+  }
+  return best;
+}
+
+/** An item's outline and the point to hang its details on, or null if it is out of view. */
+export function outline(item, frame) {
+  if (item.type === "mail") {
+    const points = route(item, frame)?.points;
+    return points ? { path: line(points), anchor: points[(points.length - 1) >> 1] } : null;
+  }
+  const [at, y] = [extent(item, frame), frame.y(item.lane)];
+  return at && { path: bar(at.left - 3, at.right + 3, y, frame.barHeight + 6), anchor: [(at.left + at.right) / 2, y] };
+}

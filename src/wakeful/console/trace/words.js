@@ -1,0 +1,64 @@
+// What the picture's marks say, for their labels, the details and the list.
+import { duration, plural, spend, tokens } from "../format.js";
+import { awaited } from "./model.js";
+
+export const MAIL = {
+  request: "Request",
+  mid_run: "Mid-run reply",
+  interim: "Interim reply",
+  final: "Final reply",
+  error: "Error reply",
+  notice: "Notice",
+  question: "Question",
+  answer: "Answer",
+};
+export const RUNS = {
+  running: "Running",
+  completed: "Completed",
+  failed: "Failed",
+  cancelled: "Cancelled",
+  paused: "Paused",
+};
+
+const inSentence = (lane) => (lane.id ? lane.name : "you");
+
+export function waitingFor(wait) {
+  if (wait.approval) return `waiting for approval of ${wait.approval.tool}`;
+  const names = awaited(wait).map(inSentence);
+  return `waiting for ${names.length > 2 ? plural(names.length, "session") : names.join(" and ")}`;
+}
+
+export function usage(used) {
+  const count = `${tokens(used.tokens)} tokens`;
+  return used.cost_usd ? [count, spend(used)] : [count];
+}
+
+/** `{title, facts, text}`. What is still going on is measured up to `now`. */
+export function describe(item, now) {
+  const { lane, start, end } = item;
+  const lasted = end === Infinity ? `${duration(now - start)} so far` : duration(end - start);
+  if (item.type === "mail") return describeMail(item);
+  if (item.type === "wait") {
+    const how = item.approval?.state ?? (item.blocking ? "in a blocking call" : lane.id && "idle, at no cost");
+    const facts = [lasted, how].filter(Boolean);
+    return { title: `${lane.name}, ${waitingFor(item)}`, facts, text: item.approval?.subject };
+  }
+  const { info, cause, woken, state } = item;
+  const why = cause && `${woken ? "Woken" : "Started"} by ${inSentence(cause.lane)}: ${MAIL[cause.kind].toLowerCase()}`;
+  const facts = [lasted, plural(info.steps, "step"), ...usage(info.spend)];
+  return { title: `Run of ${lane.name}, ${state}`, facts, text: why };
+}
+
+function describeMail({ kind, lane, to, receipt, question, woke }) {
+  const unread = to.id && receipt.read_at === null;
+  const facts = [
+    kind === "request" && receipt.state,
+    question?.state,
+    kind !== "request" && unread && (receipt.state === "undeliverable" ? "undeliverable" : "unread"),
+    to.id && !unread && `read after ${duration(receipt.read_at - receipt.created_at)}`,
+    woke && `woke ${to.name}`,
+    receipt.note,
+  ];
+  const title = `${MAIL[kind]} from ${inSentence(lane)} to ${inSentence(to)}`;
+  return { title, facts: facts.filter(Boolean), text: receipt.text };
+}
