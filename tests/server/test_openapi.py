@@ -22,7 +22,7 @@ def resolve(document, content):
 
 async def test_every_reference_resolves(document):
     named = set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(document)))
-    assert named == document["components"]["schemas"].keys() - {"Event"}
+    assert named == document["components"]["schemas"].keys() - {"Event", "Changes"}
 
 
 async def test_chat_is_described_in_full(document):
@@ -46,18 +46,20 @@ async def test_optional_parts(document):
         "limit": {"type": "integer", "minimum": 1, "maximum": 1000, "default": 100},
         "cursor": {"type": "string"},
         "parent_id": {"type": "string"},
+        **{name: {"type": "boolean", "default": False} for name in ("roots", "active", "newest")},
     }
     assert document["components"]["securitySchemes"] == {"token": {"type": "http", "scheme": "bearer"}}
     assert (document["security"], paths["/health"]["get"]["security"]) == ([{"token": []}], [])
 
 
-async def test_responses_have_the_documented_fields(api, rig, model, document):
+async def test_responses_have_the_documented_fields(api, runtime, model, document):
     request, approval = await api.asked(model)
     ids = {"sessions": request["session_id"], "traces": request["trace_id"], "approvals": approval["id"]}
     ids["memory"] = (await api.ok("POST", "/memory", {"content": "A fact."}))["id"]
-    ids["tasks"] = (await rig.runtime.tasks.create("lead", "A job.")).id
+    ids["tasks"] = (await runtime.tasks.create("lead", "A job.")).id
     for path, operations in document["paths"].items():
-        if "get" in operations and not path.endswith(("/events", ".json")):
+        if "get" in operations and not path.endswith(("/events", "/watch", ".json")):
+            path += f"?text={ids['sessions']}" * (path == "/find")
             body = await api.get(path.format(name="lead", id=ids.get(path.split("/")[1], request["request_id"])))
             schema = resolve(document, operations["get"]["responses"]["200"]["content"])
             assert body.keys() == schema["properties"].keys(), path

@@ -14,7 +14,7 @@ from wakeful.errors import StateLocked
 from wakeful.project.state import find_project, state_dir
 from wakeful.runtime import Runtime
 from wakeful.server.serve import serving
-from wakeful.server.signin import SignIn, link
+from wakeful.server.signin import SignIn
 
 STANDBY_SECONDS = 0.1
 
@@ -37,7 +37,7 @@ async def serve(port: int, *, standby: bool = False) -> None:
                 codes = SignIn()
                 url = await stack.enter_async_context(serving(runtime, port, codes))
                 # A background server writes to a log, which is no place for a code.
-                console = "`wakeful console` opens it" if standby else link(url, codes.issue())
+                console = "`wakeful console` opens it" if standby else codes.issue().link(url)
                 _say(
                     f"Listening on {url}\n  console    {console}\n  workspace  {workspace}\n"
                     f"  state      {state}\n  token      {token}"

@@ -22,6 +22,7 @@ from wakeful.schema.views import (
     Receipt,
     Request,
     SessionInfo,
+    SignInCode,
     SpendReport,
     Trace,
     TraceInfo,
@@ -56,8 +57,7 @@ class Client:
 
     async def signin_link(self) -> str:
         """A link that signs a browser in to the console, once."""
-        issued = await self._call(dict[str, Any], "POST", ("signin", "codes"))
-        return f"{self.url}/#signin={issued['code']}"
+        return (await self._call(SignInCode, "POST", ("signin", "codes"))).link(self.url)
 
     async def agents(self) -> list[AgentInfo]:
         page = await self._get(Page[AgentInfo], "agents", limit=1000)

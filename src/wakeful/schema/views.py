@@ -40,6 +40,15 @@ class Request(Struct, kw_only=True):
     created_at: float
 
 
+class SignInCode(Struct):
+    code: str
+    expires_at: float
+
+    def link(self, url: str) -> str:
+        """A browser sends a fragment to no server."""
+        return f"{url}/#signin={self.code}"
+
+
 class Spend(Struct):
     tokens: int
     cost_usd: float

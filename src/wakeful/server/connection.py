@@ -19,15 +19,15 @@ def header(scope: Scope, name: bytes) -> bytes | None:
 
 
 def has_body(scope: Scope) -> bool:
-    return bool(header(scope, b"transfer-encoding") or _declared_length(scope))
+    return bool(header(scope, b"transfer-encoding") or declared_length(scope))
 
 
-def _declared_length(scope: Scope) -> int:
+def declared_length(scope: Scope) -> int:
     return int(header(scope, b"content-length") or 0)
 
 
 async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
-    declared, size, chunks = _declared_length(scope), 0, []
+    declared, size, chunks = declared_length(scope), 0, []
     while max(declared, size) <= limit:
         message = await receive()
         if message["type"] != "http.request":

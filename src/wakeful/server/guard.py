@@ -6,13 +6,14 @@ import re
 from litestar import Request
 from litestar.types import ASGIApp, Receive, Scope, Send
 
-from wakeful.errors import WakefulError
-from wakeful.server.connection import header
+from wakeful.errors import TooLarge, WakefulError
+from wakeful.server.connection import declared_length, header
 from wakeful.server.console import console, is_console
 from wakeful.server.problems import ForeignHost, ForeignOrigin, Unauthorized, problem
 
 LIFESPAN: str = "lifespan"  # The one kind of scope that no client sends.
 PUBLIC_PATHS = frozenset({"/health", "/signin"})
+PUBLIC_BODY_BYTES = 1024
 # Any port, since a tunnel changes it. Any other name may be a web page's own, rebound to this machine.
 LOOPBACK = re.compile(rb"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?")
 
@@ -41,6 +42,8 @@ def _refusal(scope: Scope, token: bytes) -> WakefulError | None:
     if origin is not None and origin.lower() != b"%b://%b" % (scope["scheme"].encode(), host):
         return ForeignOrigin("Pages of another origin may not use this API.")
     if scope["path"] in PUBLIC_PATHS or is_console(scope["path"]):
+        if declared_length(scope) > PUBLIC_BODY_BYTES or header(scope, b"transfer-encoding"):
+            return TooLarge(f"A route with no token takes a body with a Content-Length of up to {PUBLIC_BODY_BYTES:,}.")
         return None
     scheme, _, given = (header(scope, b"authorization") or b"").partition(b" ")
     if scheme.lower() == b"bearer" and hmac.compare_digest(given.strip(), token):

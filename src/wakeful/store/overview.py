@@ -162,7 +162,7 @@ async def trace_ids_between(db: Queries, low: str, high: str, limit: int) -> lis
 
 
 async def opener_page(db: Queries, cursor: str, limit: int, session: Session | None) -> tuple[list[Opener], bool]:
-    """Newest first, from before the mail `cursor`. A root's are those sent to it, and a helper's those it worked for."""
+    """Newest first, from before the mail `cursor`. A root's began in it, and a helper's are those it worked for."""
     order, before = "substr(m.id, 5)", "substr(:cursor, 5)"
     conditions = [_OPENS_TRACE]
     if session and session.parent_id:

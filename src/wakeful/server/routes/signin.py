@@ -2,10 +2,11 @@
 
 from msgspec import Struct
 
+from wakeful.schema.views import SignInCode
 from wakeful.server.inputs import SignInBody
 from wakeful.server.problems import Unauthorized
 from wakeful.server.routing import Routes
-from wakeful.server.signin import SignIn, SignInCode
+from wakeful.server.signin import SignIn
 
 routes = Routes()
 
