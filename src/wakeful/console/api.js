@@ -31,17 +31,41 @@ export async function all(path, options) {
   return items;
 }
 
+/** The first `count` items, and whether there are more. */
+export async function first(count, path, { query, ...options } = {}) {
+  const items = [];
+  let cursor = null;
+  do {
+    const page = await get(path, {
+      ...options,
+      query: { ...query, cursor, limit: Math.min(count - items.length, 1000) },
+    });
+    items.push(...page.items);
+    cursor = page.next;
+  } while (cursor && items.length < count);
+  return { items, hasMore: Boolean(cursor) };
+}
+
 /**
  * Follows server-sent events until `signal` aborts, and reconnects from the last id.
  * `onEvent(data, {id, type})` gets each one's parsed data. `onState(state, error)` gets "open", "reconnecting", or
  * "failed" when the server refuses the stream and there is no point in trying again.
+ * A hidden tab lets go of its streams until it is shown, since a browser has six connections for all tabs together.
  */
 export async function stream(path, { lastEventId, onEvent, onState, signal }) {
   let failures = 0;
   while (!signal?.aborted) {
+    if (document.hidden) {
+      await new Promise((resolve) => document.addEventListener("visibilitychange", resolve, { once: true, signal }));
+      failures = 0;
+      continue;
+    }
+    const connection = new AbortController();
+    const ended = AbortSignal.any([connection.signal, signal].filter(Boolean));
+    document.addEventListener("visibilitychange", () => connection.abort(), { signal: ended });
     try {
       const headers = lastEventId ? { "Last-Event-ID": lastEventId } : {};
-      const response = await request("GET", path, undefined, { headers, signal });
+      const response = await request("GET", path, undefined, { headers, signal: ended });
       onState?.("open");
       for await (const { id, type, data } of events(response.body)) {
         if (signal?.aborted) return;
@@ -55,6 +79,8 @@ export async function stream(path, { lastEventId, onEvent, onState, signal }) {
       }
     } catch (error) {
       if (error.status >= 400 && error.status < 500) return onState?.("failed", error);
+    } finally {
+      connection.abort();
     }
     if (signal?.aborted) return;
     onState?.("reconnecting");

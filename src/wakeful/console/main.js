@@ -1,23 +1,24 @@
-import { post } from "./api.js";
-import { h } from "./dom.js";
-import { route } from "./router.js";
-import { watch } from "./store.js";
-import { setToken } from "./token.js";
+import { mountFrame } from "./frame/frame.js";
+import { mountSignIn, redeemLink } from "./frame/signin.js";
+import { applyTheme } from "./frame/theme.js";
+import { getToken, onTokenChange } from "./token.js";
+import { refreshRelativeTimes } from "./widgets.js";
 
-const code = location.hash.match(/^#signin=(.+)/)?.[1];
-if (code) {
-  history.replaceState(null, "", "#/");
-  setToken((await post("/signin", { code })).token);
+let shown;
+
+function show(notice) {
+  shown?.abort();
+  shown = new AbortController();
+  if (getToken()) mountFrame(document.body, shown.signal);
+  else mountSignIn(document.body, notice);
 }
-const { signal } = new AbortController();
-const main = document.body.appendChild(h("main", { class: "outlet" }));
-const pane = () => main.appendChild(h("div", { class: "pane" }));
-watch(signal);
-route(
-  main,
-  [
-    [/^\/sessions\/(\w+)$/, async (_, { id, signal }) => (await import("./transcript/view.js")).mountTranscript(pane(), { sessionId: id, signal })],
-    [/^\/traces\/(\w+)$/, async (_, { id, signal }) => (await import("./trace/view.js")).mountTrace(pane(), { traceId: id, signal })],
-  ],
-  { signal },
-);
+
+applyTheme();
+show(await redeemLink());
+onTokenChange(show);
+// A link that is opened in this tab changes only the hash.
+addEventListener("hashchange", async () => {
+  const problem = await redeemLink();
+  if (problem && !getToken()) show(problem);
+});
+setInterval(refreshRelativeTimes, 20_000);

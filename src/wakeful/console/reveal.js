@@ -14,5 +14,7 @@ export const spellOut = (text) => text.replace(HIDDEN, (character) => `‹${code
 export function reveal(text) {
   return text
     .split(new RegExp(`((?:${HIDDEN.source})+)`, "u"))
-    .map((part, index) => (index % 2 ? h("mark", { class: "hidden-character" }, [...part].map(codePoint).join(" ")) : part));
+    .map((part, index) =>
+      index % 2 ? h("mark", { class: "hidden-character" }, [...part].map(codePoint).join(" ")) : part,
+    );
 }

@@ -1,0 +1,122 @@
+// What surrounds every screen: the navigation, the connection's banner, the session tree and the shortcuts.
+import { fill, h } from "../dom.js";
+import { icon } from "../icons.js";
+import { pending, watchPending } from "../pending.js";
+import { route } from "../router.js";
+import { overview } from "../sessions/overview.js";
+import { status, subscribe, watch } from "../store.js";
+import { setToken } from "../token.js";
+import { button } from "../widgets.js";
+import { openNew } from "./new.js";
+import { themeSwitch } from "./theme.js";
+
+const SECTIONS = [
+  { name: "Sessions", path: "sessions", shape: "sessions" },
+  { name: "Inbox", path: "inbox", shape: "inbox" },
+  { name: "Traces", path: "traces", shape: "traces" },
+  { name: "Tasks", path: "tasks", shape: "tasks" },
+  { name: "Daemons", path: "daemons", shape: "clock" },
+  { name: "Memory", path: "memory", shape: "memory" },
+  { name: "Spend", path: "spend", shape: "spend" },
+];
+
+const screen = (load) => async (outlet, options) => {
+  const { mount } = await load();
+  if (!options.signal.aborted) await mount(outlet, options);
+};
+
+const ROUTES = [
+  [/^\/(?:sessions)?$/, () => {}],
+  [/^\/sessions\/(\w+)$/, screen(() => import("../sessions/session.js"))],
+  [/^\/inbox(?:\/(\w+))?$/, screen(() => import("../screens/inbox.js"))],
+  [/^\/traces$/, screen(() => import("../screens/traces.js"))],
+  [/^\/traces\/(\w+)$/, screen(() => import("../screens/trace.js"))],
+  [/^\/tasks$/, screen(() => import("../screens/tasks.js"))],
+  [/^\/daemons$/, screen(() => import("../screens/daemons.js"))],
+  [/^\/memory$/, screen(() => import("../screens/memory.js"))],
+  [/^\/spend$/, screen(() => import("../screens/spend.js"))],
+];
+
+export function mountFrame(root, signal) {
+  watch(signal);
+  watchPending(signal);
+  const count = h("span", { class: "count" });
+  const links = SECTIONS.map(({ name, path, shape }) =>
+    h("a", { href: `#/${path}` }, icon(shape), name, path === "inbox" && count),
+  );
+  const sessions = overview(signal);
+  const outlet = h("div", { class: "outlet", tabindex: -1 });
+  const main = h("main", null, sessions.element, outlet);
+  let section;
+
+  function label() {
+    const waiting = pending.items?.length;
+    count.textContent = waiting || "";
+    document.title = `${waiting ? `(${waiting}) ` : ""}${section ? `${section.name} · ` : ""}Wakeful`;
+  }
+
+  function onChange(path) {
+    const [, name, id] = path.split("/");
+    section = SECTIONS.find((candidate) => candidate.path === (name || "sessions"));
+    for (const [index, link] of links.entries()) link.ariaCurrent = SECTIONS[index] === section ? "page" : null;
+    main.dataset.layout = section !== SECTIONS[0] ? "screen" : id ? "split" : "tree";
+    if (section === SECTIONS[0]) sessions.show(id);
+    outlet.scrollTop = 0;
+    label();
+  }
+
+  fill(root, h("div", { class: "frame" }, topBar(links), banner(signal), main));
+  pending.addEventListener("change", label, { signal });
+  addEventListener("keydown", onShortcut, { signal });
+  route(outlet, ROUTES, { signal, onChange });
+}
+
+function topBar(links) {
+  return h(
+    "header",
+    { class: "top-bar" },
+    h(
+      "a",
+      { class: "brand", href: "#/" },
+      h("img", { src: "/console/icon.svg", alt: "", width: 22, height: 22 }),
+      "Wakeful",
+    ),
+    h("nav", { "aria-label": "Sections" }, links),
+    h(
+      "div",
+      { class: "actions" },
+      themeSwitch(),
+      h(
+        "button",
+        { class: "button quiet", type: "button", title: "Sign out", onclick: () => setToken(null) },
+        icon("signOut"),
+      ),
+      button([icon("plus"), "New"], () => openNew("chat"), "primary"),
+    ),
+  );
+}
+
+function banner(signal) {
+  const element = h("div", { class: "banner", role: "status" });
+  subscribe(
+    () => {
+      const lost = status.connection === "reconnecting" && "Reconnecting… What you see may be out of date.";
+      const text =
+        lost || (status.loaded && status.error && `This page may be out of date. ${status.error.message}`) || "";
+      if (element.textContent !== text) element.textContent = text;
+    },
+    { signal },
+  );
+  return element;
+}
+
+function onShortcut(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey || event.defaultPrevented) return;
+  if (event.target.closest("input:not([type=radio]), textarea, select, dialog")) return;
+  const search = () => [...document.querySelectorAll("input[type=search]")].find((field) => field.offsetParent);
+  if (event.key === "/") search()?.focus();
+  else if (event.key === "n") openNew("chat");
+  else if (SECTIONS[event.key - 1]) location.hash = `/${SECTIONS[event.key - 1].path}`;
+  else return;
+  event.preventDefault();
+}

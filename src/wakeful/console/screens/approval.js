@@ -1,0 +1,152 @@
+// One card of the inbox. What is being approved is shown whole, with nothing hidden in it.
+import { get, post } from "../api.js";
+import { fill, h } from "../dom.js";
+import { sessionName } from "../format.js";
+import { icon } from "../icons.js";
+import { hasHidden, reveal } from "../reveal.js";
+import { sessions } from "../store.js";
+import { attempt, button, errorLine, relativeTime, textArea } from "../widgets.js";
+
+const OUTCOMES = {
+  allowed: ["Allowed", "done", "ok"],
+  answered: ["Answered", "done", "ok"],
+  denied: ["Denied", "cancelled"],
+  expired: ["Expired", "clock"],
+  cancelled: ["Withdrawn", "cancelled"],
+};
+
+export function approvalCard(approval, onDecided) {
+  const isQuestion = approval.kind === "question";
+  const errors = errorLine();
+  const path = `/approvals/${approval.id}`;
+  let settled = false;
+
+  function settle({ state, reason }) {
+    if (settled || state === "pending") return;
+    settled = true;
+    const [word, shape, tone] = OUTCOMES[state];
+    if (controls.contains(document.activeElement)) element.focus({ preventScroll: true });
+    controls.style.minHeight = `${controls.offsetHeight}px`;
+    element.classList.add("settled");
+    const badge = h("span", { class: ["badge", tone] }, icon(shape), word);
+    fill(controls, h("p", { class: "actions", role: "status" }, badge, h("span", { class: "prose muted" }, reason)));
+    onDecided();
+  }
+
+  const send = (suffix, body) => attempt(errors, async () => settle(await post(path + suffix, body())));
+  const controls = h("div", null, isQuestion ? answerForm(send) : decisionForm(approval, send));
+  const root = approval.root_id !== approval.session_id && sessions.get(approval.root_id);
+  const element = h(
+    "li",
+    { class: "card stack approval", tabindex: -1 },
+    h(
+      "header",
+      null,
+      h(
+        "h2",
+        { class: "prose" },
+        h("a", { href: `#/sessions/${approval.session_id}` }, approval.agent),
+        isQuestion ? " asks" : [" wants to use ", h("code", null, reveal(approval.tool))],
+      ),
+      h(
+        "span",
+        { class: "list-facts" },
+        root && h("span", { class: "truncate" }, `for ${sessionName(root)}`),
+        relativeTime(approval.created_at),
+      ),
+    ),
+    isQuestion ? h("p", { class: "prose question" }, approval.subject) : call(approval),
+    controls,
+    errors,
+  );
+  // If this fails, the card stays open, and the server refuses a second decision.
+  const settledElsewhere = () => settled || get(path).then(settle, () => {});
+  return { approval, element, settledElsewhere };
+}
+
+function call({ subject, arguments: written, why, expires_at }) {
+  const others = argumentsOf(written).filter(([, value]) => value !== subject);
+  const suspect = [subject, ...others.flat()].some(hasHidden);
+  return [
+    h("pre", { class: "code-block" }, reveal(subject)),
+    others.map(([name, value]) =>
+      h(
+        "div",
+        null,
+        h("p", { class: "muted small prose" }, reveal(name)),
+        h("pre", { class: "code-block" }, reveal(value)),
+      ),
+    ),
+    suspect &&
+      h(
+        "p",
+        { class: "notice danger" },
+        "This has hidden characters, shown here by their codes. It may not do what it seems to.",
+      ),
+    h("p", { class: "muted small prose" }, reveal(why), expires_at && [" Expires ", relativeTime(expires_at), "."]),
+  ];
+}
+
+function argumentsOf(written) {
+  try {
+    return Object.entries(JSON.parse(written)).map(([name, value]) => [
+      name,
+      typeof value === "string" ? value : JSON.stringify(value),
+    ]);
+  } catch {
+    return [["arguments", written]];
+  }
+}
+
+function decisionForm({ rules }, send) {
+  const reason = h("input", {
+    class: "field",
+    placeholder: "Reason, if you deny it",
+    "aria-label": "Reason for denying",
+  });
+  const deny = send("", () => ({ decision: "deny", reason: reason.value.trim() || null }));
+  return h(
+    "div",
+    { class: "stack" },
+    h(
+      "div",
+      { class: "actions decision" },
+      button(
+        "Allow once",
+        send("", () => ({ decision: "allow" })),
+        "primary",
+      ),
+      rules.length > 0 &&
+        button(
+          "Always allow",
+          send("", () => ({ decision: "always" })),
+        ),
+      h("form", { class: "actions", onsubmit: deny }, reason, h("button", { class: "button danger" }, "Deny")),
+    ),
+    rules.length > 0 &&
+      h(
+        "p",
+        { class: "muted small prose" },
+        "Always allow grants every agent ",
+        rules.map((rule) => [h("code", null, reveal(rule)), " "]),
+      ),
+  );
+}
+
+function answerForm(send) {
+  const answer = textArea({ placeholder: "Your answer", "aria-label": "Your answer" });
+  return h(
+    "form",
+    { class: "stack", onsubmit: send("/answer", () => ({ message: answer.value })) },
+    answer,
+    h(
+      "div",
+      { class: "actions" },
+      h("button", { class: "button primary" }, "Answer"),
+      button(
+        "Let it decide",
+        send("", () => ({ decision: "deny" })),
+      ),
+    ),
+  );
+}

@@ -1,0 +1,82 @@
+import { all, get, post } from "../api.js";
+import { fill, h } from "../dom.js";
+import { duration } from "../format.js";
+import { openNew } from "../frame/new.js";
+import { liveList } from "../live.js";
+import { spellOut } from "../reveal.js";
+import { emptyState } from "../states.js";
+import { subscribe } from "../store.js";
+import { button, confirmFirst, page, relativeTime, spendFigure, stateBadge } from "../widgets.js";
+
+/** With more changes than this, one listing is cheaper than a request for each. */
+const MOST_FETCHED_SINGLY = 10;
+
+export function mount(outlet, { signal }) {
+  const stale = new Set();
+  let tasks = null;
+
+  async function load(count) {
+    const ids = [...stale];
+    const known = ids.length > MOST_FETCHED_SINGLY ? null : tasks;
+    stale.clear();
+    tasks = null; // So that a failure is followed by a whole listing.
+    const fetched = await (known
+      ? Promise.all(ids.map((id) => get(`/tasks/${id}`, { signal })))
+      : all("/tasks", { signal }));
+    tasks = new Map([...(known ?? []), ...fetched.map((task) => [task.id, task])]);
+    const items = [...tasks.values()].sort((a, b) => !b.finished_at - !a.finished_at || b.created_at - a.created_at);
+    return { items: items.slice(0, count), hasMore: items.length > count };
+  }
+
+  const empty = () => emptyState("No tasks yet", "Hand an agent a job, and come back for the result.");
+  const list = liveList({ signal, load, empty, render: taskRow });
+  subscribe(
+    (changed, { resync }) => {
+      for (const session of changed) if (session.mode === "task") stale.add(session.id);
+      if (stale.size || resync) list.refresh();
+    },
+    { signal },
+  );
+  fill(
+    outlet,
+    page(
+      "Tasks",
+      "Jobs in the background, open ones first.",
+      button("New task", () => openNew("task")),
+      list.element,
+    ),
+  );
+}
+
+function taskRow(task) {
+  const question = {
+    title: "Cancel this task?",
+    text: "It ends for good, and its helpers stop.",
+    yes: "Stop the task",
+    no: "Keep going",
+  };
+  const cancel = () => confirmFirst(question, () => post(`/tasks/${task.id}/cancel`));
+  const detail = task.question ? spellOut(task.question) : task.result;
+  return h(
+    "li",
+    { class: "list-row" },
+    h("span", { class: "list-state" }, stateBadge(task.paused ? "paused" : task.state)),
+    h("a", { class: "list-title truncate", href: `#/sessions/${task.id}` }, task.input.slice(0, 300)),
+    h(
+      "span",
+      { class: "list-facts" },
+      h("span", { class: "truncate" }, task.name ?? task.agent),
+      task.finished_at && h("span", { class: "number" }, `took ${duration(task.finished_at - task.created_at)}`),
+      spendFigure(task.spend),
+      relativeTime(task.created_at),
+    ),
+    detail && h("p", { class: "list-detail clamp" }, detail.slice(0, 1000)),
+    !task.finished_at &&
+      h(
+        "div",
+        { class: "list-actions actions" },
+        task.approval_id && h("a", { class: "button", href: `#/inbox/${task.approval_id}` }, "Review"),
+        button("Cancel", cancel, "quiet"),
+      ),
+  );
+}
