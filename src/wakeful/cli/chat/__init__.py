@@ -21,13 +21,19 @@ def chat(
     ] = None,
     model: Model = None,
     max_cost: MaxCost = None,
+    wait_for_approvals: Annotated[
+        bool, typer.Option("--wait-for-approvals", help="With no terminal, wait for answers from elsewhere.")
+    ] = False,
 ) -> None:
     """Talk to an agent, also while it works.
 
     Ctrl-C cancels the agent and its helpers. Ctrl-D leaves, and /help lists the rest.
     """
+    import asyncio
+
     from wakeful.cli.chat.main import Options, chat
-    from wakeful.cli.process import run_loop
 
     require_utf8({"AGENT": agent, "--model": model, "--session": session})
-    raise typer.Exit(run_loop(chat(Options(agent, resume, session, model, budget_of(None, max_cost)))))
+    options = Options(agent, resume, session, model, budget_of(None, max_cost), wait_for_approvals)
+    # Not uvloop: it makes the terminal that it reads non-blocking, and then a long write to it fails.
+    raise typer.Exit(asyncio.run(chat(options)))
