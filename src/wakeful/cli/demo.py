@@ -7,32 +7,29 @@ from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from wakeful.cli import demo_team as script
 from wakeful.cli import findings
+from wakeful.cli.demo_team import AGENTS, INTRODUCTION, QUESTION
 from wakeful.cli.display import Display, open_display
 from wakeful.cli.job import Job, Order
 from wakeful.cli.process import logging_to, stop_signal
 from wakeful.cli.team import Line, Team, Tone
 from wakeful.runtime import Runtime
-from wakeful.schema.config import Agent, Settings
+from wakeful.schema.config import Settings
 from wakeful.schema.events import ToolResult
-from wakeful.testing import Answer, Call, Gate, ScriptedModel, Step, say, use, use_all
+from wakeful.testing import Answer, Call, Gate, ScriptedModel, Step, say
 
 BEAT_SECONDS = 1.2
 """What a model call takes on a terminal, so that a person can follow."""
 
-AGENTS = [
-    Agent(name="lead", prompt="Have your helpers examine the folder.", tools=["agent_spawn", "agent_message"]),
-    Agent(name="surveyor", prompt="Say what the folder holds.", tools=["glob", "read_file"]),
-    Agent(name="searcher", prompt="Find unfinished work.", tools=["glob", "grep"]),
-]
-QUESTION = "What is here, and what is left to do?"
-INTRODUCTION = """\
-A lead and two helpers will examine this folder. They only read it.
-The model is scripted. The runtime, the database and the tools are real."""
 NEXT_STEP = f'\nNext, with a real model:\n  wakeful run assistant "{QUESTION}"'
 
 
 async def demo(*, web: bool = False) -> int:
+    if web:
+        from wakeful.cli.demo_web import demo_in_browser
+
+        return await demo_in_browser()
     stop, display = stop_signal(), open_display()
     display.note(INTRODUCTION)
     with TemporaryDirectory(prefix="wakeful-demo-") as state, logging_to(display.warn):
@@ -100,40 +97,24 @@ def _write_script(model: ScriptedModel, runtime: Runtime, narrator: Narrator) ->
 
         return paced(step)
 
-    jobs = {"surveyor": "Say what this folder holds.", "searcher": "Find what is unfinished."}
-    spawns = [
-        ("agent_spawn", {"agent": agent, "initial_message": {"message": job, "async_inform": True}})
-        for agent, job in jobs.items()
-    ]
     model.script(
         "lead",
-        paced(use_all(spawns)),
+        paced(script.SPAWN),
         paced(say("My helpers are on it.")),
-        paced(use("agent_message", session_id="searcher", message="How far along are you?", async_inform=True)),
+        paced(script.ASK_FOR_NEWS),
         paced(say("The survey is in. The search is still going.")),
         paced(say("Good. I'll wait for the rest.")),
         paced(_report),
     )
-    model.script("surveyor", search_has_begun.hold(paced(use("glob", pattern="**/*"))))
-    model.always("surveyor", given_results(_survey))
+    model.script("surveyor", search_has_begun.hold(paced(script.LIST_FILES)))
+    model.always("surveyor", given_results(script.survey))
     model.script(
         "searcher",
-        lead_is_idle.hold(paced(use("grep", pattern="TODO"))),
-        lead_has_asked.hold(paced(use("glob", pattern="ROADMAP*"))),
-        given_results(_answer_and_search_on),
+        lead_is_idle.hold(paced(script.FIND_TODOS)),
+        lead_has_asked.hold(paced(script.FIND_PLANS)),
+        given_results(script.answer_and_search_on),
         lead_has_heard.hold(given_results(lambda *results: say(findings.open_ends(*results)))),
     )
-
-
-def _survey(listing: ToolResult, readme: ToolResult | None = None) -> Answer:
-    if readme is None and (path := findings.readme_in(listing)):
-        return use("read_file", path=path)
-    return say(findings.survey(listing, readme))
-
-
-def _answer_and_search_on(todos: ToolResult, _plans: ToolResult) -> Answer:
-    only_the_top = {"glob": "./*"} if findings.is_partial(todos) else {}  # A huge folder must not stall the demo.
-    return use("grep", findings.progress(todos), pattern="FIXME", **only_the_top)
 
 
 def _report(call: Call) -> Answer:
