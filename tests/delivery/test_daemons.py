@@ -178,15 +178,16 @@ async def test_a_daemon_that_is_no_longer_defined_does_not_tick(team, clock):
     assert await team.activity(daemon) == ("idle", 0)
 
 
-async def test_a_runtime_that_does_not_resume_ticks_nothing(team, clock):
+async def test_a_runtime_that_does_not_resume_ticks_nothing(team, clock, database_url):
     daemon = await info(team)
     await team.rig.stop()
     clock.advance(DAY)
     await team.rig.restart(resume=False)
     request = await team.ask(daemon, "Status?")
     await team.runtime.resume(daemon.session_id)
-    with pytest.raises(Unavailable):
-        await team.runtime.daemons.trigger("watcher")
+    if not database_url:  # in a cluster, a worker would do it
+        with pytest.raises(Unavailable):
+            await team.runtime.daemons.trigger("watcher")
     assert await team.activity(daemon) == ("idle", 0)
     await team.rig.restart()
     (await team.model.next("watcher")).say("Fine.")
@@ -211,3 +212,19 @@ async def test_a_long_sleep_keeps_its_end_through_restarts(rig, clock):
     clock.advance(3 * DAY)
     await team.rig.restart()
     assert "Slept for" in (await team.model.next("lead")).news
+
+
+async def test_it_is_told_that_an_answer_waits_for_its_next_tick(team, clock):
+    call = await team.use(await tick(team, clock), "ask_user", question="Which colour?")
+    assert "next tick" in call.news and "wakes you" not in call.news
+    await team.end(call, "Asked.")
+    [question] = (await team.runtime.approvals()).items
+    await team.runtime.answer(question.id, "Blue.")
+    assert await team.activity(call) == ("idle", 1)
+    assert "Blue." in (await tick(team, clock)).news
+
+
+async def test_the_next_tick_is_told_that_a_failed_one_withdrew_its_question(team, clock):
+    await team.fail(await team.use(await tick(team, clock), "ask_user", question="Which colour?"))
+    assert not (await team.runtime.approvals()).items
+    assert "No answer will come:\nWhich colour?" in (await tick(team, clock)).news

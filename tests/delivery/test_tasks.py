@@ -33,7 +33,8 @@ async def ask(team, call, question="Which colour?"):
 
 async def test_a_task_returns_at_once_and_closes_with_its_result(team):
     task, call = await start_task(team)
-    assert (task.state, task.input, task.result, task.creator_id) == ("running", "The long job.", None, None)
+    assert (task.input, task.result, task.creator_id) == ("The long job.", None, None)
+    assert (await team.runtime.tasks.get(task.id)).state == "running"
     await team.end(call, "Finished.")
     done = await team.runtime.tasks.get(task.id)
     assert (done.state, done.result, done.spend.tokens) == ("done", "Finished.", 10)
@@ -258,3 +259,32 @@ async def test_a_creator_is_not_told_twice(team):
     _, lead, task = await delegate_task(team)
     with pytest.raises(InvalidInput, match="creator"):
         await team.runtime.tasks.subscribe(task.session_id, lead.session_id)
+
+
+async def test_a_creators_late_answer_is_not_taken_for_the_next_question(team):
+    _, _, task = await delegate_task(team)
+    await ask(team, task, "Run the tests?")
+    lead = await team.model.next("lead")
+    await team.runtime.tasks.respond(task.session_id, "Yes.")
+    await ask(team, await team.model.next("helper"), "Drop the database?")
+    lead = await team.use(lead, "task_respond", task_id=task.session_id, message="Yes.")
+    assert (await team.runtime.tasks.get(task.session_id)).question == "Drop the database?"
+    assert "Not sent" in lead.news and "Drop the database?" in lead.news
+    await team.use(lead, "task_respond", task_id=task.session_id, message="No.")
+    assert wrapped(lead, "No.") in (await team.model.next("helper")).news
+
+
+async def test_a_subscriber_that_closes_with_its_job_is_told_how_to_wait(team):
+    task, working = await start_task(team)
+    _, call = await start_task(team, "expert")
+    call = await team.use(call, "task_subscribe", task_id=task.id)
+    assert "wait with sleep" in call.news
+    call.use("sleep", seconds=DAY)
+    await team.end(working, "Finished.")
+    assert "Finished." in (await team.model.next("expert")).news
+
+
+async def test_an_agent_that_can_only_create_tasks_is_told_of_the_agents(rig):
+    team = await Team(rig).start(Agent(name="lead", tools=["task_create"]))
+    _, call = await team.begin()
+    assert "Agents that task_create can start:" in call.system and "- helper" in call.system

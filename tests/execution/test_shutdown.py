@@ -3,8 +3,8 @@ import asyncio
 import pytest
 
 from wakeful import Agent, tool
-from wakeful import runtime as runtime_module
 from wakeful.errors import Unavailable
+from wakeful.runtime import lifecycle as runtime_module
 from wakeful.testing import say, use
 
 

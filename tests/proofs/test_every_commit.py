@@ -56,7 +56,7 @@ class Commit:
 
 def copy_every_commit(patch, state_dir, world):
     """Let writes through one at a time, so that no two share a commit, and copy the database after each."""
-    commits, turn, write = [], asyncio.Lock(), Store.write
+    commits, turn, write = [], asyncio.Lock(), Store.write_near
 
     async def write_alone(*arguments, **options):
         async with turn:
@@ -71,7 +71,7 @@ def copy_every_commit(patch, state_dir, world):
             commits.append(Commit(copy, list(world.paid), len(world.paid)))
             return result
 
-    patch.setattr(Store, "write", lambda *arguments, **options: asyncio.shield(write_alone(*arguments, **options)))
+    patch.setattr(Store, "write_near", lambda *arguments, **options: asyncio.shield(write_alone(*arguments, **options)))
     return commits
 
 

@@ -28,6 +28,7 @@ from wakeful.store.transaction import Transaction
 BATCH = 25
 FULL_SECONDS = 1.0
 """How long a worker with no free model call leaves new runs to the others. Then it shares, so that none starves."""
+HANDOVER_SECONDS = 5
 LOG_SECONDS = 600
 log = logging.getLogger("wakeful")
 
@@ -159,7 +160,7 @@ class QueueDispatcher:
         await drain(self._tasks, grace_seconds)
         if self._loops:
             self._loops[1].cancel()
-            await drain(set(self._loops), grace_seconds)
+            await drain(self._loops, HANDOVER_SECONDS)
 
 
 async def _enqueue(batch: Batch, keys: list[str]) -> None:
