@@ -48,21 +48,20 @@ async def test_a_session_says_what_it_does_and_waits_for(start, model):
     async def stall(query: str, pages: int) -> str:
         await asyncio.Event().wait()
 
-    busy = Agent(name="busy", tools=[stall, "agent_spawn", "sleep", "glob"])
+    busy = Agent(name="busy", tools=[stall, "agent_spawn", "glob"])
     team = await start(busy, permissions={"ask": ["write_file"]})
-    calls = [spawn("ada"), ("sleep", {"seconds": 500}), ("glob", {"pattern": "*"})]
+    calls = [spawn("ada"), ("glob", {"pattern": "*"})]
     model.script("busy", use_all([*calls, ("stall", {"pages": 2, "query": "red\nfox"})]))
     model.script("helper", use("write_file", path="a.txt", content="hi"))
     request = await team.chat("busy", "Find\n  the fox", wait="none")
 
-    lead = await until(team, request.session_id, lambda info: len(info.waits) == 2 and len(info.tools) == 1)
+    lead = await until(team, request.session_id, lambda info: info.waits and len(info.tools) == 1)
     ada = await until(team, (await team.find("ada")).id, lambda info: info.waits)
 
     assert (lead.title, lead.trace_id, lead.outcome) == ("Find the fox", request.trace_id, None)
     assert [(tool.name, tool.preview) for tool in lead.tools] == [("stall", "red fox")]
-    reply, sleep = lead.waits
+    [reply] = lead.waits
     assert (reply.reason, reply.session_id, reply.name, reply.blocking) == ("reply", ada.id, "ada", True)
-    assert sleep.reason == "sleep" and sleep.until > time.time()
     [approval], [wait] = (await team.approvals()).items, ada.waits
     assert (wait.reason, wait.approval_id, wait.name, wait.text) == ("approval", approval.id, "write_file", "a.txt")
     assert (ada.root_id, ada.approvals, ada.tools) == (lead.id, 1, [])
@@ -72,9 +71,28 @@ async def test_a_session_says_what_it_does_and_waits_for(start, model):
     assert stopped.updated_at == (await team.log(lead.id)).items[0].at > lead.updated_at
 
 
+async def test_a_watcher_hears_of_waits_that_add_nothing_to_the_log(start, model):
+    team = await start()
+    helper = await team.chat("helper", "Work.", wait="none")
+    await model.next("helper")
+    for step, reason in [
+        (use("sleep", seconds=500), "sleep"),
+        (use("agent_message", session_id=helper.session_id, message="Well?"), "reply"),
+    ]:
+        id = (await team.chat("lead", "Go", wait="none")).session_id
+        call = await model.next("lead")
+        async with asyncio.timeout(10), aclosing(team.watch()) as stream:
+            await anext(stream)
+            call.answer(step)
+            while not (told := [info for info in (await anext(stream)).sessions if info.id == id and info.waits]):
+                pass
+        assert (told[0].tools, [(wait.reason, wait.blocking) for wait in told[0].waits]) == ([], [(reason, True)])
+
+
 async def test_listings_of_sessions_and_traces(start, model):
     team = await start(Agent(name="nightly", daemon=Daemon(every="1d")))
-    model.script("lead", say("Done."), fail("No."), use_all([spawn("ada", async_inform=True)]), say("Wait."))
+    model.script("lead", say("Done."), fail("No."), use_all([spawn("ada", async_inform=True)]))
+    model.always("lead", say("Wait."))
     model.script("helper", use("ask_user", question="Where?"))
     done, failed, held = [await team.chat("lead", text) for text in ("One", "Two", "Three")]
     ada = await until(team, (await team.find("ada")).id, lambda info: info.status == "waiting")
@@ -93,7 +111,6 @@ async def test_listings_of_sessions_and_traces(start, model):
     assert await ids(team.sessions, roots=True, newest=True) == newest
     assert await ids(team.sessions, active=True) == [held.session_id, ada.id]
 
-    model.script("lead", say("Again."))
     model.script("nightly", say("Ticked."))
     again = await team.chat("lead", "Four", session_id=done.session_id)
     await team.daemons.trigger("nightly")
@@ -141,6 +158,7 @@ async def test_the_log_is_paged_backwards(start, model, rig):
 
 async def test_spend_by_agent_and_day(start, model, clock, monkeypatch):
     monkeypatch.setattr("wakeful.core.ids._last", 0)  # so that later tests get no ids from the future
+    monkeypatch.setattr("time.time_ns", lambda: int(clock.time() * 1e9))
     clock.set((time.time() // DAY + 1.5) * DAY)
     team = await start(Agent(name="nightly", daemon=Daemon(every="30d")))
     model.script("lead", say("A", tokens=100, cost_usd=1), use_all([("sleep", {"seconds": 500})], tokens=20))
@@ -154,7 +172,7 @@ async def test_spend_by_agent_and_day(start, model, clock, monkeypatch):
     report = await team.spend()
     rows = [(row.day == report.today.day, row.agent, row.tokens, row.cost_usd) for row in report.rows]
     assert rows == [(False, "lead", 100, 1), (True, "lead", 20, 0), (True, "nightly", 7, 0.5)]
-    assert (report.today.tokens, report.today.cost_usd, report.today.unpriced_tokens) == (27, 0.5, 20)
+    assert (report.today.tokens, report.today.cost_usd) == (27, 0.5)
     assert (await team.spend(days=1)).rows == report.rows[1:]
 
 

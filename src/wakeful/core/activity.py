@@ -1,6 +1,5 @@
 """What sessions are doing, and what they wait for."""
 
-import time
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -8,7 +7,7 @@ from contextlib import suppress
 import msgspec
 
 from wakeful.schema.events import RunPaused, ToolCall, ToolResult
-from wakeful.schema.records import Session
+from wakeful.schema.records import Progress, Session
 from wakeful.schema.views import RunningTool, Waiting
 from wakeful.store import overview
 from wakeful.store.queries import Queries
@@ -16,6 +15,10 @@ from wakeful.store.queries import Queries
 PREVIEW_CHARS = 200
 PAUSE_WITHIN_EVENTS = 20
 _TELLING_ARGUMENTS = ("command", "pattern", "query", "url", "path", "file_path", "message")
+
+
+class _Sleep(msgspec.Struct):
+    seconds: float
 
 
 class Activity(msgspec.Struct):
@@ -69,14 +72,26 @@ async def _add_run(db: Queries, session: Session, activity: Activity) -> None:
         activity.waits.insert(0, Waiting(reason="paused", blocking=True, text=await _why_paused(db, session)))
     elif run.step_seq:
         step, later = await overview.turns_from(db, session.id, run.step_seq)
+        if step is None:  # within the transaction that stores it
+            return
         done = {turn.call_id for turn in later if isinstance(turn, ToolResult)}
-        for call in step.tool_calls if step else ():
+        for call in step.tool_calls:
             if call.id in done or call.id in activity.waiting_calls:
                 continue
-            if run.sleep and run.sleep[0] == call.id and run.sleep[1] > time.time():
-                activity.waits.append(Waiting(reason="sleep", blocking=True, until=run.sleep[1]))
-            else:
-                activity.tools.append(RunningTool(start_of(call.name), _preview(call)))
+            if not activity.tools and (until := _asleep_until(run, call, (later[-1] if later else step).at)):
+                activity.waits.append(Waiting(reason="sleep", blocking=True, until=until))
+                break  # the calls after it wait their turn
+            activity.tools.append(RunningTool(start_of(call.name), _preview(call)))
+
+
+def _asleep_until(run: Progress, call: ToolCall, began: float) -> float | None:
+    """No event marks the start of a sleep, so a watcher must be able to tell it from the call."""
+    if run.sleep and run.sleep[0] == call.id:
+        return run.sleep[1]
+    with suppress(msgspec.DecodeError, RecursionError):
+        if call.name == "sleep":
+            return began + msgspec.json.decode(call.arguments, type=_Sleep).seconds
+    return None
 
 
 async def _why_paused(db: Queries, session: Session) -> str | None:

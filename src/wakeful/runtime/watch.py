@@ -53,6 +53,8 @@ class Watch:
         self._parts = parts
         self._readers: set[_Reader] = set()
         self._changed: set[str] = set()
+        self._sending: set[str] = set()
+        """A send that blocks adds only to its recipient's log, so these are read again with the next change."""
         self._reading: asyncio.Task[None] | None = None
 
     async def changes(self) -> AsyncGenerator[Changes, None]:
@@ -70,6 +72,7 @@ class Watch:
             if not self._readers:
                 feed.watchers = tuple(watcher for watcher in feed.watchers if watcher != self._note)
                 self._changed.clear()
+                self._sending.clear()
 
     def _note(self, session_id: str) -> None:
         self._changed.add(session_id)
@@ -95,11 +98,13 @@ class Watch:
             for reader in self._readers:
                 reader.resync()
             return 0
-        ids, seconds = sorted(changed), 0.0  # by age, so parents come first
+        ids, seconds = sorted(changed | self._sending), 0.0  # by age, so parents come first
+        self._sending = set()
         for start in range(0, len(ids), SESSIONS_PER_READ):
             began = time.perf_counter()
             sessions = await self._parts.store.read(reports.sessions_by_id, ids[start : start + SESSIONS_PER_READ])
             seconds += time.perf_counter() - began
+            self._sending.update(each.id for each in sessions if any(t.name == "agent_message" for t in each.tools))
             for reader in self._readers:
                 reader.add(sessions)
             await asyncio.sleep(0)

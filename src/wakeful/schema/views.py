@@ -111,7 +111,7 @@ class SessionInfo(Struct, kw_only=True):
     trace_id: str | None
     """Of its latest run."""
     tools: list[RunningTool]
-    """The calls that are running, but for those that are among `waits`."""
+    """Its latest step's unfinished calls, but for those that are among `waits`."""
     waits: list[Waiting]
     unread: int
     cwd: str
