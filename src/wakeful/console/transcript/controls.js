@@ -47,10 +47,10 @@ export function time(at) {
 }
 
 export function usageLabel({ model, usage }) {
-  const { input_tokens = 0, output_tokens = 0, cache_read_tokens = 0, cost_usd = null, estimated } = usage;
+  const { input_tokens = 0, output_tokens = 0, cache_read_tokens = 0, cost_usd, estimated } = usage;
   const cached = cache_read_tokens ? ` (${tokens(cache_read_tokens)} cached)` : "";
   const title = `${model ? `${model}: ` : ""}${tokens(input_tokens)} in${cached}, ${tokens(output_tokens)} out`;
-  const price = cost_usd === null ? "" : ` · ${cost(cost_usd)}`;
+  const price = cost_usd ? ` · ${cost(cost_usd)}` : "";
   return h(
     "span",
     { class: "aside usage", title },

@@ -51,13 +51,14 @@ export class Viewport {
 
   /** Makes a change to the page without moving what is on screen. Safari has no scroll anchoring of its own. */
   steadily(change) {
-    const anchor = this.following ? null : this.#rowAt(this.scroller.scrollTop);
-    const before = anchor?.offsetTop;
+    const first = this.following ? null : this.#rowAt(this.scroller.scrollTop);
+    // Two, as the change may replace one of them.
+    const anchors = [first, first?.nextSibling].filter(Boolean).map((row) => ({ row, top: row.offsetTop }));
     change();
+    const anchor = anchors.find(({ row }) => row.isConnected);
+    const shift = anchor ? anchor.row.offsetTop - anchor.top : 0;
     if (this.following) this.toEnd();
-    else if (anchor?.isConnected && anchor.offsetTop !== before) {
-      this.#scrollTo(this.scroller.scrollTop + anchor.offsetTop - before);
-    }
+    else if (shift) this.#scrollTo(this.scroller.scrollTop + shift);
   }
 
   /** The seqs from which, and up to which, rows are worth keeping. */
