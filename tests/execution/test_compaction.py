@@ -372,3 +372,20 @@ async def test_hundreds_of_steps_leave_the_prompt_and_the_transcript_in_memory_f
     assert len(steps(model)) == 401 and all(call.seen.count(BRIEF) == 1 for call in steps(model))
     assert max(held[300:]) < 1.1 * max(held[:100])
     assert len(summary_calls(model)) < 20
+
+
+async def test_long_results_do_not_have_a_small_window_compacted_at_every_step(rig, model):
+    model.context_window = WINDOW
+    await rig.start(reader())
+    model.script("lead", *reading(20, size=20_000), say("Done."))
+    request = await run(rig)
+    assert request.content == "Done."
+    assert len(await rig.log(request.session_id, "context.compacted")) <= 6
+
+
+async def test_a_daemon_that_has_asked_a_question_keeps_its_ticks_message(rig, model):
+    team = await Team(rig).start(reader(tools=["ask_user"], daemon=Daemon(every="1d", message=BRIEF)))
+    await team.runtime.daemons.trigger("lead")
+    call = await team.use(await model.next("lead"), "ask_user", question="Which field?")
+    call = await read_until_compacted(team, call)
+    assert BRIEF in call.seen and "Which field?" in call.seen

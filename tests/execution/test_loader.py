@@ -10,7 +10,7 @@ from tests.tools.mcp import many
 from wakeful import Agent, Runtime
 from wakeful.execution.loader import MAX_LOADED
 from wakeful.execution.shelf import LOADED_BY_A_SEARCH
-from wakeful.testing import say, use, use_all
+from wakeful.testing import fail, say, use, use_all
 from wakeful.tools.base import Tool
 from wakeful.tools.names import BUILT_IN
 
@@ -181,3 +181,25 @@ async def test_a_guess_in_the_clis_spelling_loads_the_tool(rig, model):
     await runtime.chat("lead", "Go.")
     assert "make the call again" in model.calls[1].news
     assert "Rain in Oslo." in model.calls[2].news
+
+
+@pytest.mark.parametrize("engine", ["anthropic", "claude-cli"])
+async def test_thinking_that_was_signed_with_other_tools_is_left_out_once_refused(rig, model):
+    agent = Agent(name="lead", tools=[forecast, convert], reasoning_effort="high")
+    runtime = await rig.start(agent, limits=DEFER)
+    moves = [("tool_search", {"query": "weather"}), ("tool_search", {"query": "euros"}), ("convert", {"amount": 1})]
+    signed_with = {}
+
+    def provider(call):
+        blocks = [block for message in call.messages for block in message["content"] if isinstance(block, dict)]
+        if any(signed_with[each["thinking"]] != list(call.tools) for each in blocks if each["type"] == "thinking"):
+            return fail("messages.1.content.0: Invalid `signature` in `thinking` block")
+        signed_with[thought := f"Thought {len(signed_with)}."] = list(call.tools)
+        return use_all([moves.pop(0)], reasoning=thought) if moves else say("Done.", reasoning=thought)
+
+    model.always("lead", provider)
+    request = await runtime.chat("lead", "Go.")
+    assert (request.content, len(model.calls)) == ("Done.", 4 + 2)
+    request = await (await rig.restart()).chat("lead", "Again.", session_id=request.session_id)
+    assert (request.content, len(model.calls)) == ("Done.", 7)
+    assert "Thought 3." in json.dumps(model.calls[-1].body)

@@ -12,6 +12,8 @@ class History:
     logs: dict[str, list[StoredEvent]] = field(default_factory=dict)
     mail: dict[str, Receipt] = field(default_factory=dict)
     """Replies to the outside included."""
+    questions: dict[str, Receipt] = field(default_factory=dict)
+    """To a person, and answered."""
 
     @classmethod
     async def of(cls, runtime):
@@ -23,6 +25,9 @@ class History:
         for event in history.events("request.updated"):
             if event.reply_id and event.reply_id not in history.mail:
                 history.mail[event.reply_id] = await runtime.receipt(event.reply_id)
+        for reply in history.mail_of_kind("reply"):
+            if reply.reply_kind is None:
+                history.questions[reply.answers[0]] = await runtime.receipt(reply.answers[0])
         return history
 
     def events(self, type, session_id=None):

@@ -9,6 +9,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 SETTLED = ("answered", "coalesced", "failed", "cancelled")
+ONE_JOB = ("subagent", "task")
+TASK_ASKS, TASK_ENDED = "The task needs input.", "to which you subscribed, has ended"
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ def faults(history, stops_from_outside=()):
         *requests_are_settled_once(history),
         *no_answer_comes_before_the_helpers(history),
         *sends_take_effect_once(history),
+        *questions_are_passed_on_and_answered_once(history),
+        *subscribers_are_told_once(history),
     ]
     for id in history.sessions:
         own = [stop for above in history.lineage(id) for stop in stops[above] if stop.tree or above == id]
@@ -47,8 +51,8 @@ def nothing_is_left_running(history, id):
     session = history.sessions[id]
     if session.status not in ("idle", "closed"):
         yield f"not at rest: {id} is {session.status}"
-    if session.mode == "subagent" and session.status != "closed":
-        yield f"not closed: the subagent {id} outlived its job"
+    if session.mode in ONE_JOB and session.status != "closed":
+        yield f"not closed: the {session.mode} {id} outlived its job"
 
 
 def requests_are_settled_once(history):
@@ -57,7 +61,7 @@ def requests_are_settled_once(history):
     for update in history.events("request.updated"):
         updates[update.request_id].append(update)
     for reply in history.mail_of_kind("reply"):
-        for asked in map(history.mail.get, reply.answers):
+        for asked in (history.mail[id] for id in reply.answers if id not in history.questions):
             # R3: one reply can be the last for one request, and the interim one for another of the same sender.
             last = reply.reply_kind == "interim" and asked.reply_id == reply.id and len(reply.answers) > 1
             reply_kinds[asked.id].append("final" if last else reply.reply_kind)
@@ -100,11 +104,12 @@ def no_answer_comes_before_the_helpers(history):
 def sends_take_effect_once(history):
     """Each request, notice and child comes from one tool call, and each call that succeeded made one."""
     made = Counter((child.parent_id, "a child") for child in history.sessions.values() if child.parent_id)
-    made.update((m.from_session_id, m.text) for m in history.mail.values() if m.kind != "reply" and m.from_session_id)
+    sent = (mail for mail in history.mail.values() if mail.kind != "reply" and mail.from_session_id)
+    made.update((m.from_session_id, m.text) for m in sent if TASK_ASKS not in m.text and TASK_ENDED not in m.text)
     tried, succeeded = Counter(), Counter()
     for id in history.sessions:
         for call, result in history.calls(id):
-            effects = [(id, "a child")] if call.name == "agent_spawn" else []
+            effects = [(id, "a child")] if call.name in ("agent_spawn", "task_create") else []
             effects += [(id, text)] if (text := message_of(call)) else []
             tried.update(effects)
             succeeded.update(effects if result and not result.is_error else [])
@@ -112,9 +117,41 @@ def sends_take_effect_once(history):
     yield from (f"lost: {id} was told that it made {what!r}" for id, what in succeeded - made)
 
 
+def successes(history, id, tool):
+    """The arguments and result of each call that a session made to the tool, unless it failed."""
+    made = ((call, result) for call, result in history.calls(id) if call.name == tool)
+    return [(json.loads(call.arguments), result) for call, result in made if result and not result.is_error]
+
+
+def questions_are_passed_on_and_answered_once(history):
+    answers = Counter(id for reply in history.mail_of_kind("reply") for id in reply.answers)
+    yield from (f"answered twice: the question {id}" for id in history.questions if answers[id] > 1)
+    for id, session in history.sessions.items():
+        notices = [mail for mail in history.mail_of_kind("notice") if mail.from_session_id == id]
+        passed_on = [mail for mail in notices if TASK_ASKS in mail.text]
+        asked = successes(history, id, "ask_user") if session.mode == "task" and session.parent_id else []
+        if [mail.session_id for mail in passed_on] != [session.parent_id] * len(asked):
+            yield f"not passed on once: {id} asked {len(asked)} questions, and sent {passed_on}"
+
+
+def subscribers_are_told_once(history):
+    """Once for all wishes made before the task ended, and once for each made after."""
+    ended = {event.session_id: event.at for event in history.events("session.closed")}
+    notices = (mail for mail in history.mail_of_kind("notice") if TASK_ENDED in mail.text)
+    told, owed = Counter((mail.from_session_id, mail.session_id) for mail in notices), Counter()
+    for id in history.sessions:
+        wishes = [(arguments["task_id"], result.at) for arguments, result in successes(history, id, "task_subscribe")]
+        owed.update({(task, id) for task, at in wishes if at < ended[task]})
+        owed.update((task, id) for task, at in wishes if at >= ended[task])
+    if told != owed:
+        yield f"not told once: subscribers were owed {owed}, and got {told}"
+
+
 def message_of(call):
-    """The text that a tool call sends, if any."""
+    """The request or notice that a tool call sends, if any."""
     arguments = json.loads(call.arguments)
+    if call.name.startswith("task_"):
+        return arguments.get("input")
     message = arguments.get("initial_message", arguments)
     return message if isinstance(message, str) else message.get("message")
 
@@ -130,6 +167,8 @@ def no_text_is_sent_twice(history, id):
         elif event.type == "request.updated" and event.reply_id and event.reply_id not in sent:
             sent.add(event.reply_id)
             reply = history.mail[event.reply_id]
+            if reply.reply_kind == "interim" and reply.text.startswith("I am waiting for a person's answer"):
+                continue
             if reply.reply_kind != "error":
                 hearers = heard
                 if not reply.text.endswith(text):
@@ -220,7 +259,10 @@ def only_new_mail_restarts_stopped_work(history, id, stops):
 def origin(history, mail, stop):
     """A stop after this time silences the mail. That of a tree also silences replies that are yet to come."""
     if stop.tree and mail.answers:
-        return max(history.mail[request].created_at for request in mail.answers)
+        return max((history.questions.get(id) or history.mail[id]).created_at for id in mail.answers)
+    if stop.tree and TASK_ENDED in mail.text:
+        wishes = successes(history, mail.session_id, "task_subscribe")
+        return max(r.at for wish, r in wishes if wish["task_id"] == mail.from_session_id and r.at <= mail.created_at)
     return mail.created_at
 
 
@@ -229,7 +271,7 @@ def stops_from_inside(history):
         ends = [end for end in history.events("run.finished", id) if end.outcome != "cancelled"]
         yield from (Stop(id, False, end.at, end.at) for end in ends if end.outcome == "failed")
         for close in history.events("session.closed", id):
-            if session.mode == "subagent" and any(end.at == close.at for end in ends):
+            if session.mode in ONE_JOB and any(end.at == close.at for end in ends):
                 yield Stop(id, True, close.at, close.at)
         for call, result in history.calls(id):
             if call.name == "agent_control" and result and not result.is_error:

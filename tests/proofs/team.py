@@ -12,11 +12,21 @@ from tests.proofs.history import History, listing
 from tests.proofs.invariants import SETTLED, Stop, message_of
 from tests.rig import Rig
 from wakeful import Agent
-from wakeful.errors import SessionClosed
+from wakeful.errors import AlreadyDecided, SessionClosed
 from wakeful.testing import ScriptedModel, fail, say, use_all
 
-TOOLS = ["agent_spawn", "agent_message", "agent_control", "sleep"]
+TOOLS = [
+    "agent_spawn",
+    "agent_message",
+    "agent_control",
+    "sleep",
+    "task_create",
+    "task_respond",
+    "task_subscribe",
+    "ask_user",
+]
 AGENTS = {name: Agent(name=name, tools=TOOLS, wake_on=name) for name in ("any", "all")}
+TEXT_FIELDS = {"agent_message": "message", "task_create": "input", "task_respond": "message", "ask_user": "question"}
 LONG_TIMEOUT_SECONDS = 3600
 PATIENCE_SECONDS = 10
 
@@ -82,6 +92,10 @@ class Team:
             request = await self._runtime.chat(agent, text, session_id=session_id, wait="none", **options)
             self._sent[request.request_id] = text
 
+    async def create_task(self, agent):
+        text = self._text("ask")
+        self._sent[(await self._runtime.tasks.create(agent, text)).request_id] = text
+
     async def answer(self, which, blank=None, uses=(), fails=False):
         if not self._calls():
             await self.ask("any", which)
@@ -92,12 +106,17 @@ class Team:
         self._waiting[call].set_result(fail("The provider is down.") if fails else use_all(tool_calls, text))
 
     def _tool_call(self, caller_id, tool, to=None, **arguments):
-        if tool == "agent_spawn" and len(self.sessions) >= self._size:
+        if tool in ("agent_spawn", "task_create") and len(self.sessions) >= self._size:
             tool, to, arguments = "agent_message", ("child", 0), dict(arguments.get("initial_message", {}))
         if to is not None:
             arguments["session_id"] = self._address(caller_id, *to)
-        if tool == "agent_message":
-            arguments["message"] = self._text("message")
+        if tool == "task_subscribe":  # a creator can't, and answers the task's question instead
+            tasks = [each for each in self.sessions if each.mode == "task" and each.id != caller_id]
+            asking = [each for each in tasks if each.parent_id == caller_id and each.approvals]
+            task = pick(asking or tasks or self.sessions, arguments.pop("task"))
+            tool, arguments["task_id"] = "task_respond" if task.parent_id == caller_id else tool, task.id
+        if field := TEXT_FIELDS.get(tool):
+            arguments[field] = self._text(field)
         if "initial_message" in arguments:
             arguments["initial_message"] = {"message": self._text("job"), **arguments["initial_message"]}
         return tool, arguments
@@ -108,6 +127,11 @@ class Team:
             return "parent"
         others = [session for session in self.sessions if session.id != caller_id] or self.sessions
         return pick(children if relation != "anybody" and children else others, number).id
+
+    async def answer_a_question(self, which):
+        if questions := await listing(self._runtime.approvals):
+            with suppress(AlreadyDecided):
+                await self._runtime.answer(pick(questions, which).id, self._text("answer"))
 
     async def stop(self, which, tree, close):
         session, calls, earliest = pick(self.sessions, which), self._calls(), time.time()
@@ -157,16 +181,18 @@ class Team:
         return [call for turn in turns for call in turn.tool_calls if call.id not in finished]
 
     async def faults_at_rest(self):
-        """Have the model end every run that it is asked about, until there is none, and then look."""
+        """Have the model end every run that it is asked about, and answer every question. Then look."""
         for _ in range(1000):
             await self.settle()
             if not self._calls():
-                break
+                if not await listing(self._runtime.approvals):
+                    break
+                await self.answer_a_question(0)
             for call in self._calls():
                 self._waiting[call].set_result(say(self._text("text")))
         history = await History.of(self._runtime)
         faults = invariants.faults(history, self._stops)
-        received = {mail.id: mail.text for mail in history.mail.values() if mail.from_session_id is None}
+        received = {mail.id: mail.text for mail in history.mail_of_kind("request") if not mail.from_session_id}
         if received != self._sent:
             faults.append(f"lost or doubled: {self._sent} was sent from outside, and {received} arrived")
         return faults

@@ -47,6 +47,9 @@ uses = weighted(
             tool="agent_control", action=st.sampled_from(["cancel", "close"]), to=st.tuples(st.just("child"), numbers)
         ),
     ),
+    (5, fields(tool="task_create", agent=agents)),
+    (3, fields(tool="ask_user")),
+    (6, fields(tool="task_subscribe", task=numbers)),
     (1, fields(tool="sleep", seconds=0)),
 )
 
@@ -62,6 +65,8 @@ moves = weighted(
     (2, st.tuples(st.just(Team.answer), fields(which=numbers, fails=True))),
     (4, st.tuples(st.just(Team.ask), fields(agent=agents, to=numbers, followup=flags, full_steps=seldom))),
     (1, st.tuples(st.just(Team.ask), fields(agent=agents))),
+    (2, st.tuples(st.just(Team.create_task), fields(agent=agents))),
+    (2, st.tuples(st.just(Team.answer_a_question), fields(which=numbers))),
     (3, st.tuples(st.just(Team.stop), fields(which=numbers, tree=flags, close=seldom))),
     (1, st.tuples(st.just(Team.restart), fields())),
 )

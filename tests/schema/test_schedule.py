@@ -108,7 +108,7 @@ def test_intervals_as_people_write_them(every, seconds):
         ({"cron": "@daily", "timezone": "UTC+2"}, "daemon.timezone", "a region and a city"),
         ({"cron": "@daily", "timezone": "PST"}, "daemon.timezone", "a region and a city"),
         ({"every": "1d", "timezone": "UTC"}, "daemon.timezone", "`cron` only"),
-        ({"every": "15"}, "daemon.every", "`15s` for seconds, or `15m` for minutes"),
+        ({"every": "15"}, "daemon.every", "`15s` for seconds, `15m` for minutes"),
         ({"every": "1M"}, "daemon.every", "months"),
         ({"every": "0.5s"}, "daemon.every", "from 1 second"),
         ({"every": "99999d"}, "daemon.every", "from 1 second"),

@@ -130,3 +130,8 @@ async def test_the_digest_is_built_again_only_after_a_change(team, monkeypatch):
     assert len(reads) == 1
     await team.runtime.memory.edit(entry.id, "New.", version=entry.version)
     assert "New." in await digest(team)
+
+
+async def test_an_agent_without_a_scope_is_not_offered_the_tools(team):
+    _, call = await team.begin("forgetful")
+    assert "sleep" in call.tools and not [name for name in call.tools if name.startswith("memory_")]

@@ -291,7 +291,15 @@ async def test_a_prune_can_stop_after_any_transaction(team, rig, model, clock, b
     assert allowed > 10
 
 
-@pytest.mark.parametrize("age", ["", "30", "-1d", "1.5d", "30 days", "1y", "9" * 50 + "d", 30])
+@pytest.mark.parametrize("age", ["", "30", "-1d", "6M", "1y", "9" * 50 + "d", 30])
 async def test_an_age_that_is_unclear_is_refused(team, age):
-    with pytest.raises(InvalidInput, match="as in `30d`"):
+    with pytest.raises(InvalidInput, match=r"`older_than` (must be a length of time|needs a unit|has `M`)"):
         await team.runtime.upkeep.prune(age)
+
+
+async def test_an_age_is_written_like_a_daemons_interval(team, clock):
+    _, call = await team.begin()
+    await team.end(call, "Done.")
+    clock.advance(40 * 3600)
+    found = [(await team.runtime.upkeep.prune(age, dry_run=True)).trees for age in ("2 days", "1.5d", "1d 15h", "0s")]
+    assert found == [0, 1, 1, 1]

@@ -12,6 +12,7 @@ from wakeful.core import summaries, wording
 from wakeful.schema.events import ContextCompacted, MailRead, Step, ToolResult, Turn, prompt_chars
 from wakeful.schema.records import Progress, Session
 from wakeful.store import compaction as stored
+from wakeful.store import schedules
 from wakeful.store.queries import Queries
 from wakeful.store.transaction import Transaction
 
@@ -69,8 +70,7 @@ async def briefs(db: Queries, session: Session, trace_id: str, turns: Sequence[T
     """The seqs of the turns to restate: the open requests, and what began a daemon's present tick."""
     ids = {request.id for request in await db.open_requests(session.id)}
     if session.mode == "daemon":
-        first, _ = await db.trace_mail_page(trace_id, "", 1)
-        ids.update(mail.id for mail in first)
+        ids.update(await schedules.tick_notice(db, session.id, trace_id))
     return [turn.seq for turn in turns if isinstance(turn, MailRead) and turn.mail_id in ids]
 
 

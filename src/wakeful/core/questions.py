@@ -55,7 +55,7 @@ async def ask(tx: Transaction, session: Session, run: Progress, call_id: str, te
     await tx.insert(mail)
     owners = [request.id for request in await tx.open_requests(session.id) if request.served]
     await tx.insert(Wait(question.id, session.id, PERSON, owners))
-    tx.append(session, ToolResult(call_id=call_id, content=wording.ASKED))
+    tx.append(session, ToolResult(call_id=call_id, content=wording.asked(session)))
 
 
 async def answer(tx: Transaction, id: str, text: str, by: Session | None = None) -> Approval:
@@ -89,7 +89,11 @@ async def _reply(
 async def withdraw(tx: Transaction, session: Session, id: str) -> None:
     for wait in await tx.waits_for(session.id, [id]):
         await tx.delete_wait(wait)
-    await _settle(tx, session, await tx.approval(id), "cancelled")
+    asked = await _settle(tx, session, await tx.approval(id), "cancelled")
+    if not session.job_id:  # it can run again, and would go on waiting
+        notice = mailbox.compose(tx, "notice", None, wording.withdrawn(asked.text), asked.trace_id, asked.budget_id, 0)
+        notice.quiet = True
+        await mailbox.post(tx, session, notice, owed=True)
 
 
 async def _settle(tx: Transaction, session: Session, question: Approval, state: ApprovalState) -> Mail:

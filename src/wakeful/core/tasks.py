@@ -31,6 +31,10 @@ async def respond(tx: Transaction, task: Session, text: str, by: Session | None 
         [now] = await describe(tx, [task])
         state = f"waiting for a person's approval, {now.approval_id}" if now.approval_id else now.state
         raise AlreadyDecided(f"The task {task.id} has no open question: it is {state}.")
+    if by and by.unread:  # a person may have answered the question that it read, and the task asked another
+        notice = wording.input_needed(task, (await tx.approval(task.question_id)).subject)
+        if any(mail.sender_id == task.id and mail.text == notice for mail in await tx.unread_mail(by.id)):
+            raise AlreadyDecided(f"Not sent: the task {task.id} has a new question. Read it before you answer.")
     await questions.answer(tx, task.question_id, text, by)
 
 

@@ -13,7 +13,6 @@ from wakeful.schema.worktree import Worktree
 NO_RESPONSE = "(no response)"
 SAME_ANSWER = "The same reply answers this call and an earlier one of this step: see that call's result."
 MAIL_WAITING = "Sent, but the wait is over, because a message for you has arrived."
-ASKED = "Asked. The answer will come as a message, and it wakes you if you have ended your turn."
 OUTCOME_UNKNOWN = (
     "The runtime was interrupted before this call's result was stored, so its outcome is unknown: it may or may not "
     "have taken effect. Check before you repeat it."
@@ -86,6 +85,25 @@ def answer_comes_later(wait: Wait, why: str = "Sent.") -> str:
         f"{why} The answer will come as a message (session: {wait.helper_id}, request: {wait.request_id}). "
         "Go on with other work, or end your turn: the answer wakes you."
     )
+
+
+def asked(asker: Session) -> str:
+    if asker.mode == "daemon":
+        return "Asked. The answer will come as a message. Once you have ended your turn, you read it at your next tick."
+    return "Asked. The answer will come as a message, and it wakes you if you have ended your turn."
+
+
+def subscribed(subscriber: Session) -> str:
+    text = "Subscribed. Its outcome comes as a message."
+    if subscriber.job_id:
+        return f"{text} Ending your turn can end your job and close your session, so wait with sleep."
+    return (
+        f"{text} Once you have ended your turn, you read it at your next tick." if subscriber.mode == "daemon" else text
+    )
+
+
+def withdrawn(question: str) -> str:
+    return f"You were stopped, which withdrew this question of yours. No answer will come:\n{question}"
 
 
 def waiting_for_a_person(question: Approval) -> str:

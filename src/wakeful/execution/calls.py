@@ -20,7 +20,8 @@ from wakeful.execution.gatekeeper import Gatekeeper
 from wakeful.execution.lease import Lease
 from wakeful.execution.roster import Kit, Roster
 from wakeful.execution.transcript import Transcript
-from wakeful.schema.events import ToolCall
+from wakeful.execution.window import stated_window
+from wakeful.schema.events import CHARS_PER_TOKEN, ToolCall
 from wakeful.store.queries import Queries
 from wakeful.tools.base import STORED, Tool, ToolError, ToolOutput
 from wakeful.tools.context import Child, RunContext
@@ -29,6 +30,8 @@ from wakeful.tools.names import WRITERS
 if TYPE_CHECKING:
     from wakeful.execution.loader import Loader
 
+RESULTS_PER_WINDOW = 8
+"""Longer results would have a session with a small window compact at every step."""
 log = logging.getLogger("wakeful")
 
 
@@ -46,6 +49,7 @@ class Calls:
         self._lease = lease
         self._transcript = transcript
         self._kit = kit
+        self._window = stated_window(roster, kit.models[0], kit.context_window)
         self._after_result = after_result
         self.own_tools: OwnTools | None = None
         self.asked, self.memory_scopes = False, kit.memory
@@ -160,14 +164,16 @@ class Calls:
     def _loader(self) -> "Loader":
         from wakeful.execution.loader import Loader
 
-        return Loader(self._roster, self._lease, self._transcript, self._kit)
+        return Loader(self._roster, self._lease, self._transcript, self._kit, self._window)
 
     async def _store(self, call: ToolCall, content: str | ToolOutput, *, is_error: bool) -> None:
         images = []
         if isinstance(content, ToolOutput):
             images, is_error, content = content.images, content.is_error, content.text
         content = content.encode(errors="replace").decode()  # a file name can hold lone surrogates
-        await self.transact(runs.record_result, call.id, content, is_error=is_error, images=images)
+        await self.transact(
+            runs.record_result, call.id, content, is_error=is_error, images=images, limit=self.output_limit
+        )
 
     # For the tools that act on the run itself: see tools/context.py.
 
@@ -202,7 +208,8 @@ class Calls:
 
     @property
     def output_limit(self) -> int:
-        return self._roster.settings.limits.tool_output_chars
+        limit = self._roster.settings.limits.tool_output_chars
+        return min(limit, self._window * CHARS_PER_TOKEN // RESULTS_PER_WINDOW) if self._window else limit
 
 
 def _explain(error: BaseException) -> str:

@@ -11,12 +11,12 @@ from wakeful.store import memories
 from wakeful.store.memories import Shelf
 from wakeful.store.queries import Queries
 from wakeful.store.store import Store
+from wakeful.tools.names import MEMORY
 
 DIGEST_CHARS = 4000
 LINE_CHARS = 400
 LINES = 40
 
-_TOOLS = ("memory_write", "memory_search", "memory_delete")
 _HEADING = f"# Memory\n\nThe newest entries that were saved before this session began. {memory.NOT_INSTRUCTIONS}\n"
 _ENDING_CHARS = 150
 
@@ -26,7 +26,7 @@ _latest = WeakKeyDictionary[Store, dict[tuple[str, bool], tuple[list[Shelf], str
 
 async def memory_digest(store: Store, agent: Agent, tools: Collection[str]) -> str:
     """For the end of the system prompt. Unless the memory has changed, this costs one read of its shelves' rows."""
-    if not agent.memory or not any(name in tools for name in _TOOLS):
+    if not agent.memory or not any(name in tools for name in MEMORY):
         return ""
     can_search = "memory_search" in tools
 

@@ -21,16 +21,17 @@ from wakeful.tools.threads import in_thread
 MAX_LOADED = 96
 """With the built-in ones, this stays under the 128 tools that some providers take."""
 CHARS_PER_WINDOW_TOKEN = 2
-"""So loaded tools take about half of an agent's `context_window` at most."""
+"""So loaded tools take about half of a stated window at most."""
 _LINE_CHARS = 120
 
 
 class Loader:
-    def __init__(self, roster: Roster, lease: Lease, transcript: Transcript, kit: Kit) -> None:
+    def __init__(self, roster: Roster, lease: Lease, transcript: Transcript, kit: Kit, window: int | None) -> None:
         self._roster = roster
         self._lease = lease
         self._transcript = transcript
         self._kit = kit
+        self._room = window * CHARS_PER_WINDOW_TOKEN if window else math.inf
         self._in_turn = asyncio.Lock()
         self._wanted_at: dict[str, int] = {}
         """By name, the latest step of this run that asked for the tool."""
@@ -86,8 +87,7 @@ class Loader:
         """Past the limits the oldest make room, but none that this step asked for."""
         own = profile.tools[: len(profile.tools) - profile.loaded]
         loaded = {spec.name: spec for spec in (*profile.tools[len(own) :], *specs) if spec not in own}
-        window = self._kit.context_window
-        excess = chars_of(list(loaded.values())) - (window * CHARS_PER_WINDOW_TOKEN if window else math.inf)
+        excess = chars_of(list(loaded.values())) - self._room
         for name in sorted(loaded, key=lambda name: self._wanted_at.get(name, 0)):
             if (len(loaded) > MAX_LOADED or excess > 0) and self._wanted_at.get(name) != step:
                 excess -= chars_of([loaded.pop(name)])

@@ -15,6 +15,13 @@ MAX_OVERFLOWS = 4
 """For one step."""
 
 
+def stated_window(roster: Roster, model: str, agents_own: int | None) -> int | None:
+    """In tokens, if the agent or the settings give one."""
+    provider, _, name = model.partition(":")
+    settings = roster.settings.providers.get(provider)
+    return agents_own or (settings.context_windows.get(name) if settings else None)
+
+
 class WindowFull(Exception):
     """Ends an engine's loop, which is started again once there is room."""
 
@@ -26,9 +33,7 @@ class Window:
         self._roster = roster
         self._model = model
         self._transcript = transcript
-        provider, _, name = model.partition(":")
-        settings = roster.settings.providers.get(provider)
-        self._size = agents_own or (settings.context_windows.get(name) if settings else None)
+        self._size = stated_window(roster, model, agents_own)
         self._looked_up = self._size is not None
         self._overflows = 0
         self._overflowed_at = 0

@@ -134,18 +134,23 @@ def _cron_flaw(parts: list[str], zone: tzinfo) -> str | None:
     return None if fires else "no date matches it, so it would never tick"
 
 
-@functools.lru_cache(maxsize=256)
-def _interval(every: str) -> float:
-    text = every.strip().lower()
+def seconds_in(duration: str, field: str) -> float:
+    """Of a length of time, as a person writes one."""
+    text = duration.strip().lower()
     if re.fullmatch(_NUMBER, text):
-        raise _invalid("daemon.every", f"needs a unit: write `{text}s` for seconds, or `{text}m` for minutes")
-    if re.search(r"[0-9]\s*M\b", every):
-        raise _invalid("daemon.every", "has `M`, which could mean months: write `m` for minutes, or use `cron`")
+        raise _invalid(field, f"needs a unit: write `{text}s` for seconds, `{text}m` for minutes or `{text}d` for days")
+    if re.search(r"[0-9]\s*M\b", duration):
+        raise _invalid(field, "has `M`, which could mean months: write `m` for minutes, or count in days")
     spans = re.findall(_SPAN, text) if re.fullmatch(rf"(?:{_SPAN}[\s,]*(?:and\s+)?){{1,5}}", text[:200]) else []
     if not spans or len(text) > 200 or any(unit not in _UNITS for _, unit in spans):
         forms = "such as `90s`, `15 minutes`, `1h30m`, `1d` or `2w`"
-        raise _invalid("daemon.every", f"must be a length of time, {forms}, not {shown(every, 60)}")
-    seconds: float = sum(float(amount) * _UNITS[unit] for amount, unit in spans)
+        raise _invalid(field, f"must be a length of time, {forms}, not {shown(duration, 60)}")
+    return sum(float(amount) * _UNITS[unit] for amount, unit in spans)
+
+
+@functools.lru_cache(maxsize=256)
+def _interval(every: str) -> float:
+    seconds = seconds_in(every, "daemon.every")
     if not 1 <= seconds <= _LONGEST_INTERVAL_DAYS * _DAY:
         raise _invalid("daemon.every", f"must be from 1 second to {_LONGEST_INTERVAL_DAYS:,} days, not {shown(every)}")
     return seconds

@@ -1,18 +1,14 @@
 """What pruning, exporting and restoring take and give."""
 
-import re
 from typing import Literal
 
 from msgspec import Struct
 
-from wakeful.errors import InvalidInput
-from wakeful.schema.parse import shown
+from wakeful.schema.schedule import seconds_in
 
 ExportFormat = Literal["markdown", "json"]
 ExportScope = Literal["session", "tree", "trace"]
 KeptFor = Literal["daemon", "question", "run", "request", "wait", "mail", "subscription", "worktree"]
-
-_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 
 
 class OldTree(Struct):
@@ -57,11 +53,5 @@ class Restored(Struct):
     """Where the database that was there is kept."""
 
 
-def age_in_seconds(older_than: str) -> int:
-    match = re.fullmatch(r"([0-9]{1,9})([smhdw])", older_than) if isinstance(older_than, str) else None
-    if not match:
-        raise InvalidInput(
-            f"The age must be a whole number with s, m, h, d or w after it, as in `30d`, not {shown(str(older_than))}.",
-            "older_than",
-        )
-    return int(match[1]) * _UNIT_SECONDS[match[2]]
+def age_in_seconds(older_than: str) -> float:
+    return seconds_in(str(older_than), "older_than")

@@ -1,5 +1,6 @@
 """The built-in tools' names, for code that must know them without importing the tools."""
 
+MEMORY = ("memory_write", "memory_search", "memory_delete")
 BUILT_IN = (
     "agent_spawn",
     "agent_message",
@@ -8,9 +9,7 @@ BUILT_IN = (
     "task_respond",
     "task_subscribe",
     "ask_user",
-    "memory_write",
-    "memory_search",
-    "memory_delete",
+    *MEMORY,
     "tool_search",
     "sleep",
     "read_file",

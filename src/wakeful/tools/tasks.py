@@ -1,6 +1,6 @@
 """Tasks, and questions to a person. As with messages, each effect commits together with its call's result."""
 
-from wakeful.core import budget, questions, sending, tasks
+from wakeful.core import budget, questions, sending, tasks, wording
 from wakeful.schema.config import Name
 from wakeful.schema.events import ToolResult
 from wakeful.schema.records import Progress, Session, Subscription
@@ -53,7 +53,7 @@ async def task_subscribe(context: RunContext, task_id: str) -> str:
         task = await sending.find(tx, caller, task_id)
         hops = await budget.next_hop(tx, caller, run)
         await tasks.subscribe(tx, task, caller, Subscription(task.id, caller.id, run.trace_id, run.budget_id, hops))
-        tx.append(caller, ToolResult(call_id=context.call_id, content="Subscribed. Its outcome comes as a message."))
+        tx.append(caller, ToolResult(call_id=context.call_id, content=wording.subscribed(caller)))
 
     await context.run.transact(subscribe)
     return STORED
