@@ -7,7 +7,7 @@ const dayAndTime = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", tim
 export const tokens = (count) => compact.format(count).replace("K", "k");
 
 export function cost(usd) {
-  if (usd === 0 || usd >= 0.1) return dollars.format(usd);
+  if (usd === 0 || usd >= 0.01) return dollars.format(usd);
   return usd < 0.001 ? "<$0.001" : `$${usd.toFixed(3)}`;
 }
 

@@ -4,6 +4,7 @@ import { icon } from "../icons.js";
 import { pending, watchPending } from "../pending.js";
 import { route } from "../router.js";
 import { overview } from "../sessions/overview.js";
+import { errorState } from "../states.js";
 import { status, subscribe, watch } from "../store.js";
 import { setToken } from "../token.js";
 import { button } from "../widgets.js";
@@ -21,7 +22,14 @@ const SECTIONS = [
 ];
 
 const screen = (load) => async (outlet, options) => {
-  const { mount } = await load();
+  const { mount } = await load().catch((error) => ({
+    // A browser remembers a failed import until the page is loaded again.
+    mount: () =>
+      fill(
+        outlet,
+        errorState(error, () => location.reload()),
+      ),
+  }));
   if (!options.signal.aborted) await mount(outlet, options);
 };
 

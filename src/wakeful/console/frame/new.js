@@ -17,7 +17,7 @@ export async function openNew(kind) {
   const agent = h("select", { class: "field", required: true });
   const about = h("p", { class: "muted small prose" });
   const message = textArea({ rows: 5, value: draft, placeholder: "What should it do?" });
-  const limit = h("input", { class: "field", type: "number", min: 0.01, step: "any", placeholder: "The project’s" });
+  const limit = h("input", { class: "field", type: "number", min: 0.01, step: "any", placeholder: "Default" });
   const errors = errorLine();
   // The same form sent again, after an answer that was lost, starts nothing twice.
   let key = crypto.randomUUID();

@@ -83,7 +83,12 @@ function call({ subject, arguments: written, why, expires_at }) {
         { class: "notice danger" },
         "This has hidden characters, shown here by their codes. It may not do what it seems to.",
       ),
-    h("p", { class: "muted small prose" }, reveal(why), expires_at && [" Expires ", relativeTime(expires_at), "."]),
+    h(
+      "p",
+      { class: "muted small facts" },
+      h("span", null, "Held: ", reveal(why)),
+      expires_at && h("span", null, "expires ", relativeTime(expires_at)),
+    ),
   ];
 }
 

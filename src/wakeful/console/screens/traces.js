@@ -1,6 +1,7 @@
 import { first } from "../api.js";
 import { fill, h } from "../dom.js";
 import { liveList } from "../live.js";
+import { pending } from "../pending.js";
 import { emptyState } from "../states.js";
 import { subscribe } from "../store.js";
 import { page, relativeTime, stateBadge } from "../widgets.js";
@@ -17,7 +18,14 @@ export function traceList(sessionId, signal) {
   const list = liveList({
     signal,
     pause: 1000,
-    load: (count) => first(count, "/traces", { query: { session_id: sessionId }, signal }),
+    async load(count) {
+      const { items, hasMore } = await first(count, "/traces", { query: { session_id: sessionId }, signal });
+      const asking = new Set(pending.items?.map((approval) => approval.trace_id));
+      return {
+        items: items.map((trace) => (asking.has(trace.id) ? { ...trace, state: "attention" } : trace)),
+        hasMore,
+      };
+    },
     empty: () => emptyState("No traces yet", "Every message that you send, and every tick of a daemon, starts one."),
     render: (trace) =>
       h(
@@ -38,5 +46,6 @@ export function traceList(sessionId, signal) {
       ),
   });
   subscribe(list.refresh, { signal });
+  pending.addEventListener("change", list.refresh, { signal });
   return list.element;
 }

@@ -47,7 +47,7 @@ export function activityOf(session) {
       replies.filter((wait) => wait.blocking),
     ),
     awaited(
-      "Waiting for",
+      "Awaits",
       replies.filter((wait) => !wait.blocking),
     ),
     session.unread && plural(session.unread, "unread message"),

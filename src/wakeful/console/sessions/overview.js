@@ -1,6 +1,6 @@
 // The home screen, which narrows to a sidebar while a session is open.
 import { get } from "../api.js";
-import { fill, h } from "../dom.js";
+import { h } from "../dom.js";
 import { plural, spend } from "../format.js";
 import { openNew } from "../frame/new.js";
 import { keyed, throttled } from "../live.js";
@@ -137,7 +137,7 @@ function figures(today) {
     ["Needs you", figure(approvals), { href: "#/inbox", tone: (approvals || note) && "warn", note }],
     ["Running", figure(counts.running)],
     ["Waiting", figure(counts.waiting)],
-    ["Spent today", today ? spend(today) : "–", { href: "#/spend" }],
+    ["Cost today", today ? spend(today) : "–", { href: "#/spend" }],
   ];
 }
 

@@ -7,13 +7,14 @@ import { keyed, throttled } from "../live.js";
 import { traceList } from "../screens/traces.js";
 import { loadingState } from "../states.js";
 import { loadSession, sessions, subscribe } from "../store.js";
+import { mountTranscript } from "../transcript/view.js";
 import { attempt, button, confirmFirst, dialog, errorLine, spendFigure, stateBadge } from "../widgets.js";
 import { activityOf, stateOf } from "./activity.js";
 import { grow } from "./rows.js";
 
 export async function mount(outlet, { id, signal }) {
   fill(outlet, loadingState());
-  const [{ mountTranscript }] = await Promise.all([import("../transcript/view.js"), loadSession(id, { signal })]);
+  await loadSession(id, { signal });
   if (signal.aborted) return;
   const pane = h("div", { class: "pane" });
   fill(outlet, header(id, signal), pane);

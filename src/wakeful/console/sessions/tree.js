@@ -24,7 +24,6 @@ export function sessionTree({ onToggle, signal }) {
   function draw() {
     if (pressed || !element.clientHeight) return;
     const height = rowHeight();
-    canvas.style.setProperty("--rows", rows.length);
     const start = Math.max(Math.floor(element.scrollTop / height) - OVERSCAN, 0);
     const inView = rows.slice(start, start + Math.ceil(element.clientHeight / height) + 2 * OVERSCAN);
     canvas.style.setProperty("--above", start);
@@ -40,7 +39,6 @@ export function sessionTree({ onToggle, signal }) {
     const at = Math.max(Math.min(index, rows.length - 1), 0);
     cursor = rows[at]?.id;
     const top = at * rowHeight();
-    canvas.style.setProperty("--rows", rows.length);
     element.scrollTop = Math.min(top, Math.max(element.scrollTop, top + rowHeight() - element.clientHeight));
     draw();
   }
@@ -97,6 +95,7 @@ export function sessionTree({ onToggle, signal }) {
     /** With `scroll`, goes to the selected row, and says whether it is there. */
     update(next, selectedId, scroll) {
       rows = next;
+      canvas.style.setProperty("--rows", rows.length);
       selected = selectedId;
       const found = scroll && indexOf(selected) >= 0;
       if (found) moveTo(indexOf(selected));
