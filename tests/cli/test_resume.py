@@ -24,5 +24,6 @@ async def test_continuing_a_paused_session_resumes_it(shell, model):
     assert second.stdout == b"Done."
 
 
-async def test_with_nothing_running_it_says_what_to_start(shell):
-    assert "wakeful serve" in (await shell.finish("resume", "ses_1", status=1)).stderr
+async def test_an_unknown_session_starts_no_server(shell):
+    assert "ses_1" in (await shell.finish("resume", "ses_1", status=1)).stderr
+    assert not (shell.state / "server.log").exists()

@@ -6,7 +6,7 @@ import typer
 
 from wakeful.cli.options import AsJson, perform, require_text
 
-app = typer.Typer(help="List the tool calls and questions that wait for you, and answer them.")
+app = typer.Typer(help="List and answer the calls and questions that wait for you.")
 
 Id = Annotated[str, typer.Argument(metavar="ID", help="An approval's id, or the start of it.")]
 

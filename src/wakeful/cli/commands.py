@@ -6,14 +6,28 @@ from typing import Annotated, Any
 import typer
 
 from wakeful import __version__
-from wakeful.cli import approvals, daemons, memory, tasks, trust, undo, upkeep, worktrees
-from wakeful.cli.options import Agent, MaxCost, MaxTokens, Model, budget_of, perform, require_utf8
+from wakeful.cli import (
+    approvals,
+    chat,
+    console,
+    daemons,
+    doctor,
+    memory,
+    sessions,
+    tasks,
+    trust,
+    undo,
+    upkeep,
+    worktrees,
+)
+from wakeful.cli.options import Agent, AsJson, MaxCost, MaxTokens, Message, Model, budget_of, perform, require_utf8
+from wakeful.cli.sections import Sections
 from wakeful.errors import InvalidInput
 
 app = typer.Typer(
     help="A durable runtime for teams of LLM agents. To see one at work, with no key: wakeful demo",
+    cls=Sections,
     no_args_is_help=True,
-    add_completion=False,
     rich_markup_mode=None,  # Rich would double the time that --help takes.
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
@@ -22,7 +36,7 @@ app = typer.Typer(
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(f"wakeful {__version__}")
+        typer.echo(f"wakeful {__version__}")
         raise typer.Exit
 
 
@@ -36,25 +50,26 @@ def _options(
 
 
 @app.command()
-def demo() -> None:
+def demo(web: Annotated[bool, typer.Option("--web", help="Watch it in the web console.")] = False) -> None:
     """Watch a team examine this folder. Needs no key or network."""
     from wakeful.cli.demo import demo
     from wakeful.cli.process import run_loop
 
-    raise typer.Exit(run_loop(demo()))
+    raise typer.Exit(run_loop(demo(web=web)))
 
 
 @app.command()
 def init() -> None:
     """Make the current folder a project, with agents to edit."""
+    from wakeful.cli.listing import say
     from wakeful.project import scaffold
 
     created = scaffold.init(Path.cwd())
     for path in created:
-        print(f"Created {path.relative_to(Path.cwd())}")
+        say(f"Created {path.relative_to(Path.cwd())}")
     if not created:
-        print("This folder is already a project. Nothing was changed.")
-    print(
+        say("This folder is already a project. Nothing was changed.")
+    say(
         "\nNext:\n"
         "  1. Choose a model in .wakeful/settings.toml, and set its provider's key variable.\n"
         '  2. wakeful run assistant "What is in this folder?"\n'
@@ -65,9 +80,9 @@ def init() -> None:
 @app.command()
 def run(
     agent: Agent,
-    message: Annotated[str, typer.Argument(metavar="MESSAGE", help="What to do.")],
+    words: Message = None,
     model: Model = None,
-    session: Annotated[str | None, typer.Option("--session", metavar="ID", help="Continue this session.")] = None,
+    session: Annotated[str | None, typer.Option("--session", metavar="SESSION", help="Continue this one.")] = None,
     max_tokens: MaxTokens = None,
     max_cost: MaxCost = None,
     image: Annotated[
@@ -79,23 +94,34 @@ def run(
     wait_for_approvals: Annotated[
         bool, typer.Option("--wait-for-approvals", help="With no terminal, wait for answers from elsewhere.")
     ] = False,
+    detach: Annotated[
+        bool, typer.Option("--detach", "-d", help="Leave it to a background server, and print the session's id.")
+    ] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Give an agent a job, and watch until it is done.
 
     The answer goes to standard output, progress to standard error. Ctrl-C cancels the agent and its helpers.
     """
     from wakeful.cli.job import Order
+    from wakeful.cli.piped import message_from
     from wakeful.cli.process import run_loop
     from wakeful.cli.run import run
     from wakeful.schema.images import Image
 
-    require_utf8({"AGENT": agent, "MESSAGE": message, "--model": model, "--session": session})
+    require_utf8({"AGENT": agent, "--model": model, "--session": session})
     budget = budget_of(max_tokens, max_cost)
     cwd = None if session else str(Path.cwd())
     images = [Image.load(path, f"--image {path}") for path in image or ()]
     output_schema = _read_schema(schema) if schema else None
-    order = Order(agent, message, session, cwd, model, budget, images, output_schema, wait_for_approvals)
-    raise typer.Exit(run_loop(run(order)))
+    message = message_from(words or [])
+    order = Order(agent, message, session, cwd, model, budget, images, output_schema, wait_for_approvals, as_json)
+    if detach:
+        from wakeful.cli import steering
+
+        perform(steering.detach(order))
+    else:
+        raise typer.Exit(run_loop(run(order)))
 
 
 def _read_schema(path: Path) -> dict[str, Any]:
@@ -110,16 +136,6 @@ def _read_schema(path: Path) -> dict[str, Any]:
         return parse_json(data, dict[str, Any])
     except (OSError, InvalidInput) as error:
         raise InvalidInput(f"`--schema {path}` can't be used. {error}") from None
-
-
-@app.command()
-def resume(session: Annotated[str, typer.Argument(metavar="SESSION", help="Its id.")]) -> None:
-    """Continue a paused session, and its paused helpers."""
-    from wakeful.cli.process import run_loop
-    from wakeful.cli.resume import resume
-
-    require_utf8({"SESSION": session})
-    raise typer.Exit(run_loop(resume(session)))
 
 
 @app.command()
@@ -150,5 +166,9 @@ app.add_typer(approvals.app, name="approvals")
 app.command()(trust.trust)
 app.command()(undo.undo)
 app.command()(worktrees.worktrees)
+chat.register(app)
+sessions.register(app)
+doctor.register(app)
+console.register(app)
 memory.register(app)
 upkeep.register(app)

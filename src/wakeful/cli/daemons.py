@@ -4,11 +4,13 @@ from typing import Annotated
 
 import typer
 
-from wakeful.cli.options import AsJson, perform, require_utf8
+from wakeful.cli.options import AsJson, agent_names, perform, require_utf8
 
-app = typer.Typer(help="List the agents that work on a schedule, and pause, resume or trigger one.")
+app = typer.Typer(help="List, pause, resume or trigger the agents on a schedule.")
 
-Daemon = Annotated[str, typer.Argument(metavar="AGENT", help="An agent that has a schedule.")]
+Daemon = Annotated[
+    str, typer.Argument(metavar="AGENT", help="An agent that has a schedule.", autocompletion=agent_names)
+]
 
 
 @app.callback(invoke_without_command=True)

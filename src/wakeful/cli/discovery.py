@@ -2,6 +2,7 @@
 
 import os
 import sys
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
@@ -37,6 +38,18 @@ def find_server(state_dir: Path) -> Server | None:
 def become_host(state_dir: Path) -> None:
     """Say that this process's server belongs to a `run`, and so will not come back once it is gone."""
     (state_dir / "host.pid").write_text(str(os.getpid()))
+
+
+def leave_earlier_work(state_dir: Path) -> None:
+    """Say that this process, which has just got the state folder, resumes nothing that was interrupted."""
+    (state_dir / "host.since").write_text(str(time.time()))
+
+
+def hosting_since(state_dir: Path) -> float:
+    try:
+        return float((state_dir / "host.since").read_text())
+    except (OSError, ValueError):
+        return 0
 
 
 def is_host(state_dir: Path, server: Server) -> bool:

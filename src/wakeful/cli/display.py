@@ -8,10 +8,11 @@ from contextlib import AbstractAsyncContextManager, contextmanager, nullcontext
 from typing import TextIO
 
 from wakeful.cli.team import Line, Team, Tone
-from wakeful.cli.text import printable
+from wakeful.cli.text import one_line, printable
 from wakeful.schema.views import Spend
 
 NAME_WIDTH = 10
+MOST_SHARES = 8
 
 
 class Display:
@@ -53,6 +54,20 @@ class Display:
         """Keep the state of `team` in view, where that is possible."""
         return nullcontext()
 
+    def shares(self, team: Team) -> None:
+        """Who spent the most, if more than one did."""
+        spenders = sorted((each for each in team.members.values() if each.tokens), key=lambda each: -each.tokens)
+        if len(spenders) < 2:
+            return
+        shown = [(one_line(member.name, 24), member) for member in spenders[:MOST_SHARES]]
+        width = max(len(name) for name, _ in shown)
+        for name, member in shown:
+            price = f"  {dollars(member.cost_usd):>7}" if team.cost_usd else ""
+            ending = f"  {member.status}" if member.status not in ("idle", "closed") else ""
+            self.note(f"   {name:<{width}}  {member.tokens:>9,} tokens{price}{ending}", "idle")
+        if len(spenders) > len(shown):
+            self.note(f"   … and {len(spenders) - len(shown):,} more", "idle")
+
     def answer(self, text: str) -> None:
         self.note("")
         with unless_closed(sys.stdout, BrokenPipeError):
@@ -91,6 +106,12 @@ def cost(spend: Spend) -> str:
     if not spend.unpriced_tokens:
         return dollars(spend.cost_usd)
     return "cost unknown" if spend.unpriced_tokens == spend.tokens else f"at least {dollars(spend.cost_usd)}"
+
+
+def duration(seconds: float) -> str:
+    if seconds < 120:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
 
 
 def dollars(amount: float) -> str:

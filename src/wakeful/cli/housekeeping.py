@@ -4,6 +4,9 @@ import sys
 import time
 from pathlib import Path
 
+from wakeful.cli.display import unless_closed
+from wakeful.cli.listing import say, say_json
+from wakeful.cli.lookup import find
 from wakeful.cli.reach import reach
 from wakeful.cli.text import count, printable, spelled_out
 from wakeful.errors import StateLocked
@@ -25,8 +28,8 @@ _REASONS: dict[KeptFor, str] = {
 
 def backup(file: Path, force: bool) -> None:
     back_up(state_dir(find_project(Path.cwd())), file, overwrite=force)
-    print(printable(f"Wrote and checked {file} ({file.stat().st_size:,} bytes)."))
-    print("It has the database alone: no worktrees, snapshots, token or project files.")
+    say(f"Wrote and checked {file} ({file.stat().st_size:,} bytes).")
+    say("It has the database alone: no worktrees, snapshots, token or project files.")
 
 
 async def restore(file: Path, resume: bool) -> None:
@@ -37,33 +40,38 @@ async def restore(file: Path, resume: bool) -> None:
         restored = await upkeep.restore(file, state, resume=resume)
     except StateLocked:
         raise StateLocked(f"A server or another program is using the database in {state}. Stop it first.") from None
-    print(printable(f"Restored {file}."))
+    say(f"Restored {file}.")
     if restored.replaced:
-        print(printable(f"The database that it replaces is kept as {restored.replaced}."))
+        say(f"The database that it replaces is kept as {restored.replaced}.")
     if restored.paused:
-        print("Unfinished work is paused, as it may have gone on after the backup. To continue it, with a server up:")
+        say("Unfinished work is paused, as it may have gone on after the backup. To continue it:")
         for id in restored.paused:
-            print(f"  wakeful resume {spelled_out(id)}")
+            say(f"  wakeful resume {spelled_out(id)}")
 
 
-async def prune(older_than: str, dry_run: bool) -> None:
+async def prune(older_than: str, dry_run: bool, as_json: bool) -> None:
     age_in_seconds(older_than)
     async with reach() as team:
         pruned = await team.upkeep.prune(older_than, dry_run=dry_run)
+    if as_json:
+        say_json(pruned)
+        return
     removed = "would remove" if dry_run else "removed"
     for tree in pruned.listed:
         fate = f"kept: {_REASONS[tree.kept_for]}" if tree.kept_for else removed
         day = time.strftime("%Y-%m-%d", time.localtime(tree.last_active_at))
-        print(spelled_out(f"{tree.id}  {day}  {tree.agent}, {count(tree.sessions, 'session')}  {fate}"))
+        say(spelled_out(f"{tree.id}  {day}  {tree.agent}, {count(tree.sessions, 'session')}  {fate}"))
     if unlisted := pruned.trees + pruned.kept - len(pruned.listed):
-        print(f"… and {unlisted:,} more")
+        say(f"… and {unlisted:,} more")
     kept = f" Kept {count(pruned.kept, 'old tree')} with open work." if pruned.kept else ""
-    print(f"{removed.capitalize()} {count(pruned.trees, 'tree')} of {count(pruned.sessions, 'session')}.{kept}")
+    say(f"{removed.capitalize()} {count(pruned.trees, 'tree')} of {count(pruned.sessions, 'session')}.{kept}")
 
 
 async def export(id: str, format: ExportFormat, tree: bool) -> None:
     exact = format == "json" and not sys.stdout.isatty()
     async with reach() as team:
-        async for text in team.upkeep.export(printable(id), format=format, tree=tree):
-            sys.stdout.buffer.write((text if exact else printable(text)).encode())
-    sys.stdout.buffer.flush()
+        found = await find(team, id)
+        with unless_closed(sys.stdout, BrokenPipeError):
+            async for text in team.upkeep.export(found.id, format=format, tree=tree):
+                sys.stdout.buffer.write((text if exact else printable(text)).encode())
+            sys.stdout.buffer.flush()

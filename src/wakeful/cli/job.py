@@ -6,14 +6,18 @@ import time
 import uuid
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from wakeful.cli.display import Display, cost
+from msgspec.structs import asdict
+
+from wakeful.cli.display import Display, cost, duration
 from wakeful.cli.keyboard import can_ask
+from wakeful.cli.listing import say_json
+from wakeful.cli.lookup import find_session
 from wakeful.cli.process import end, unless_stopped
 from wakeful.cli.team import Team
-from wakeful.cli.text import count
+from wakeful.cli.text import count, one_line
 from wakeful.errors import Unavailable
 from wakeful.schema.approvals import Approval
 from wakeful.schema.events import Event, Image
@@ -43,6 +47,24 @@ class Order:
     output_schema: dict[str, Any] | None = None
     wait_for_approvals: bool = False
     """With no terminal to ask on, wait for `wakeful approvals` instead of denying."""
+    as_json: bool = False
+
+    def for_session(self, session_id: str) -> "Order":
+        return replace(self, session_id=session_id)
+
+    async def post(self, backend: Backend, idempotency_key: str) -> Request:
+        return await backend.chat(
+            self.agent,
+            self.message,
+            images=self.images,
+            output_schema=self.output_schema,
+            session_id=self.session_id,
+            cwd=self.cwd,
+            model=self.model,
+            wait="none",
+            budget_override=self.budget or None,
+            idempotency_key=idempotency_key,
+        )
 
 
 class Job:
@@ -140,25 +162,16 @@ class Job:
         return True
 
     async def _send(self, backend: Backend) -> Request:
-        order = self.order
         if self._key is None:
+            order = self.order
             if order.session_id:
-                self._spent_before = (await backend.tree(order.session_id)).spend
+                session = await find_session(backend, order.session_id)
+                self.order = order.for_session(session.id)
+                self._spent_before = (await backend.tree(session.id)).spend
             if order.model or not order.session_id:  # A session may have a model of its own.
                 self._display.note(f"Model: {await backend.model_for(order.agent, order.model)}", "idle")
             self._key = uuid.uuid4().hex
-        return await backend.chat(
-            order.agent,
-            order.message,
-            images=order.images,
-            output_schema=order.output_schema,
-            session_id=order.session_id,
-            cwd=order.cwd,
-            model=order.model,
-            wait="none",
-            budget_override=order.budget or None,
-            idempotency_key=self._key,
-        )
+        return await self.order.post(backend, self._key)
 
     @asynccontextmanager
     async def _following(self, backend: Backend, session_id: str) -> AsyncIterator[None]:
@@ -207,7 +220,8 @@ class Job:
 
     def _report(self, request: Request, tree: Tree) -> int:
         if request.state in ANSWERED:
-            self._display.answer(request.content or "")
+            if not self.order.as_json:
+                self._display.answer(request.content or "")
             status = 0
         elif self._stop.done():
             status = 128 + self._stop.result()
@@ -218,8 +232,14 @@ class Job:
         spend = Spend(
             now.tokens - before.tokens, now.cost_usd - before.cost_usd, now.unpriced_tokens - before.unpriced_tokens
         )
+        seconds = time.time() - request.created_at
+        if self.order.as_json:
+            say_json({**asdict(request), "seconds": round(seconds, 3), "spend": spend, "sessions": tree.sessions})
+        self._display.shares(self._team)
+        for branch in dict.fromkeys(session.branch for session in tree.sessions if session.branch):
+            self._display.note(f"branch {one_line(branch)}", "idle")
         summary = [
-            f"{request.state} in {_duration(time.time() - request.created_at)}",
+            f"{request.state} in {duration(seconds)}",
             count(spend.tokens, "token"),
             cost(spend),
             f"session {request.session_id}",
@@ -230,7 +250,3 @@ class Job:
 
 def _is_busy(tree: Tree) -> bool:
     return any(session.status in ("running", "waiting") for session in tree.sessions)
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"

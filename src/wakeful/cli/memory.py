@@ -1,21 +1,23 @@
 """`wakeful memory` and its options. The work is in notebook.py, which is imported only when one is called."""
 
-from collections.abc import Coroutine
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from wakeful.cli.options import AsJson, agent_names, perform
+
 commands = typer.Typer(help="Read, search, edit and export what the agents remember.")
 
-Id = Annotated[str, typer.Argument(metavar="ID", help="As `wakeful memory` lists it.")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="An entry's id, or the start of it.")]
 Scope = Annotated[
     Literal["agent", "project"] | None, typer.Option("--scope", help="`project`: only the project's memory.")
 ]
-Agent = Annotated[str | None, typer.Option("--agent", metavar="NAME", help="This agent's own memory.")]
+Agent = Annotated[
+    str | None, typer.Option("--agent", metavar="NAME", help="This agent's own memory.", autocompletion=agent_names)
+]
 Version = Annotated[
     int | None, typer.Option("--if-version", metavar="N", help="Refuse unless the entry is still at this version.")
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 
 
 def register(app: typer.Typer) -> None:
@@ -35,7 +37,7 @@ def list_entries(scope: Scope = None, agent: Agent = None, as_json: AsJson = Fal
     """List the entries, oldest first. This is the default."""
     from wakeful.cli import notebook
 
-    _run(notebook.list_entries(scope, agent, as_json))
+    perform(notebook.list_entries(scope, agent, as_json))
 
 
 @commands.command()
@@ -49,7 +51,7 @@ def search(
     """List the best matches."""
     from wakeful.cli import notebook
 
-    _run(notebook.search(" ".join(words), scope, agent, limit, as_json))
+    perform(notebook.search(" ".join(words), scope, agent, limit, as_json))
 
 
 @commands.command()
@@ -57,7 +59,7 @@ def show(id: Id, as_json: AsJson = False) -> None:
     """Print one entry in full."""
     from wakeful.cli import notebook
 
-    _run(notebook.show(id, as_json))
+    perform(notebook.show(id, as_json))
 
 
 @commands.command()
@@ -65,13 +67,13 @@ def add(text: Annotated[str, typer.Argument(metavar="TEXT")], agent: Agent = Non
     """Add an entry, by default to the project's memory."""
     from wakeful.cli import notebook
 
-    _run(notebook.add(text, agent, as_json))
+    perform(notebook.add(text, agent, as_json))
 
 
 @commands.command()
 def edit(
     id: Id,
-    text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="Default: open $VISUAL or $EDITOR.")] = None,
+    text: Annotated[str | None, typer.Argument(metavar="TEXT", help="Default: open $VISUAL or $EDITOR.")] = None,
     version: Version = None,
     as_json: AsJson = False,
 ) -> None:
@@ -86,7 +88,7 @@ def delete(id: Id, version: Version = None, as_json: AsJson = False) -> None:
     """Delete an entry."""
     from wakeful.cli import notebook
 
-    _run(notebook.delete(id, version, as_json))
+    perform(notebook.delete(id, version, as_json))
 
 
 @commands.command()
@@ -94,10 +96,4 @@ def export(scope: Scope = None, agent: Agent = None, as_json: AsJson = False) ->
     """Print all entries in full, as Markdown or JSON."""
     from wakeful.cli import notebook
 
-    _run(notebook.export(scope, agent, as_json))
-
-
-def _run(work: Coroutine[Any, Any, None]) -> None:
-    from wakeful.cli.process import run_loop
-
-    run_loop(work)
+    perform(notebook.export(scope, agent, as_json))

@@ -4,18 +4,18 @@ import json
 import os
 import shlex
 import subprocess
-import sys
 import tempfile
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import msgspec
 
-from wakeful.cli.display import unless_closed
+from wakeful.cli.listing import say, whole_id
 from wakeful.cli.process import run_loop
-from wakeful.cli.reach import reach
-from wakeful.cli.text import one_line, printable
-from wakeful.errors import InvalidInput, WakefulError
+from wakeful.cli.reach import Backend, reach
+from wakeful.cli.text import one_line
+from wakeful.errors import InvalidInput, NotFound, WakefulError
 from wakeful.schema.config import MemoryScope
 from wakeful.schema.memory import MemoryEntry
 from wakeful.schema.memory_export import every
@@ -24,31 +24,31 @@ from wakeful.schema.memory_export import every
 async def list_entries(scope: MemoryScope | None, agent: str | None, as_json: bool) -> None:
     async with reach() as team:
         entries = [entry async for entry in every(partial(team.memory.list, scope=scope, agent=agent))]
-    _say(_json(entries) if as_json else _table(entries) or "There are no entries.")
+    say(_json(entries) if as_json else _table(entries) or "There are no entries.")
 
 
 async def search(query: str, scope: MemoryScope | None, agent: str | None, limit: int, as_json: bool) -> None:
     async with reach() as team:
         entries = await team.memory.search(query, scope=scope, agent=agent, limit=limit)
-    _say(_json(entries) if as_json else _table(entries) or "Nothing matches.")
+    say(_json(entries) if as_json else _table(entries) or "Nothing matches.")
 
 
 async def show(id: str, as_json: bool) -> None:
     entry = await _get(id)
     about = f"{entry.id}  {_place(entry)}  version {entry.version}  by {entry.author or 'a person'}"
-    _say(_json(entry) if as_json else f"{about}\n\n{entry.content}")
+    say(_json(entry) if as_json else f"{about}\n\n{entry.content}")
 
 
 async def add(text: str, agent: str | None, as_json: bool) -> None:
     async with reach() as team:
         entry = await team.memory.add(text, agent=agent)
-    _say(_json(entry) if as_json else f"Saved as {entry.id}.")
+    say(_json(entry) if as_json else f"Saved as {entry.id}.")
 
 
 def edit(id: str, text: str | None, version: int | None, as_json: bool) -> None:
     """The state folder isn't held while the editor is open."""
     old = run_loop(_get(id))
-    save = partial(_replace, id, old.version if version is None else version)
+    save = partial(_replace, old.id, old.version if version is None else version)
     if text is not None:
         new = run_loop(save(text))
     else:
@@ -62,25 +62,33 @@ def edit(id: str, text: str | None, version: int | None, as_json: bool) -> None:
         except (WakefulError, OSError) as error:
             raise WakefulError(f"{error}\nYour text is kept in {draft}") from None
         draft.unlink()
-    outcome = "Nothing changed." if new == old else f"Changed {id}. It was:\n\n{old.content}"
-    _say(_json(new) if as_json else outcome)
+    outcome = "Nothing changed." if new == old else f"Changed {old.id}. It was:\n\n{old.content}"
+    say(_json(new) if as_json else outcome)
 
 
 async def delete(id: str, version: int | None, as_json: bool) -> None:
     async with reach() as team:
-        entry = await team.memory.delete(id, version=version)
-    _say(_json(entry) if as_json else f"Deleted {entry.id}. It was:\n\n{entry.content}")
+        entry = await team.memory.delete((await _find(team, id)).id, version=version)
+    say(_json(entry) if as_json else f"Deleted {entry.id}. It was:\n\n{entry.content}")
 
 
 async def export(scope: MemoryScope | None, agent: str | None, as_json: bool) -> None:
     async with reach() as team:
         document = await team.memory.export("json" if as_json else "markdown", scope=scope, agent=agent)
-    _say(document.removesuffix("\n"))
+    say(document.removesuffix("\n"))
 
 
 async def _get(id: str) -> MemoryEntry:
     async with reach() as team:
-        return await team.memory.get(id)
+        return await _find(team, id)
+
+
+async def _find(team: Backend, prefix: str) -> MemoryEntry:
+    with suppress(NotFound):
+        if prefix:
+            return await team.memory.get(prefix)
+    entries = {entry.id: entry async for entry in every(team.memory.list)}
+    return entries[whole_id(prefix, entries, "memory entry", "memory")]
 
 
 async def _replace(id: str, version: int, text: str) -> MemoryEntry:
@@ -106,8 +114,3 @@ def _table(entries: list[MemoryEntry]) -> str:
 
 def _json(value: object) -> str:
     return json.dumps(msgspec.to_builtins(value), indent=2)
-
-
-def _say(text: str) -> None:
-    with unless_closed(sys.stdout, BrokenPipeError):
-        print(printable(text), flush=True)

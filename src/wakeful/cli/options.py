@@ -1,13 +1,35 @@
 """What several commands' declarations share. It imports none of the runtime."""
 
 from collections.abc import Coroutine
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from wakeful.errors import InvalidInput
+from wakeful.errors import InvalidInput, WakefulError
 
-Agent = Annotated[str, typer.Argument(metavar="AGENT", help="One of the project's, or assistant, coder or reviewer.")]
+
+def agent_names() -> list[str]:
+    """For shell completion, which must print nothing else."""
+    import logging
+
+    from wakeful.project.project import Project
+    from wakeful.project.state import find_project
+
+    logging.disable()
+    try:
+        return list(Project(find_project(Path.cwd())).agents())
+    except (WakefulError, OSError):
+        return []
+
+
+Agent = Annotated[
+    str, typer.Argument(metavar="AGENT", help="One that `wakeful agents` lists.", autocompletion=agent_names)
+]
+Message = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="MESSAGE", help="What is piped in is added to it. A `-` after it waits for a slow pipe."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Model = Annotated[str | None, typer.Option("--model", metavar="PROVIDER:MODEL", help="In place of the agent's model.")]
 MaxTokens = Annotated[

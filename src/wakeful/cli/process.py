@@ -8,10 +8,13 @@ from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
+from wakeful.cli.text import is_debugging, printable
+
 T = TypeVar("T")
 
 
 def run_loop(main: Coroutine[Any, Any, T]) -> T:
+    logging.lastResort = _Handler(lambda text: print(printable(text), file=sys.stderr), "", tracebacks=False)
     if sys.platform == "win32":
         return asyncio.run(main)
     import uvloop
@@ -57,17 +60,25 @@ async def end(task: asyncio.Task[Any]) -> None:
 
 
 @contextmanager
-def logging_to(write: Callable[[str], None], prefix: str = "") -> Iterator[None]:
+def logging_to(write: Callable[[str], None], prefix: str = "", *, tracebacks: bool = True) -> Iterator[None]:
     """Pass warnings and errors, ours and our libraries', to `write`."""
-
-    class Handler(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            write(self.format(record))
-
-    handler = Handler(logging.WARNING)
-    handler.setFormatter(logging.Formatter(f"{prefix}%(levelname)s: %(message)s"))
+    handler = _Handler(write, prefix, tracebacks=tracebacks)
     logging.root.addHandler(handler)
     try:
         yield
     finally:
         logging.root.removeHandler(handler)
+
+
+class _Handler(logging.Handler):
+    def __init__(self, write: Callable[[str], None], prefix: str, *, tracebacks: bool) -> None:
+        super().__init__(logging.WARNING)
+        self.setFormatter(logging.Formatter(f"{prefix}%(levelname)s: %(message)s"))
+        self._write = write
+        self._tracebacks = tracebacks or is_debugging()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.exc_info and not self._tracebacks:
+            message = f"{record.getMessage()} ({record.exc_info[1]!r})"
+            record = logging.makeLogRecord({"levelname": record.levelname, "msg": message})
+        self._write(self.format(record))

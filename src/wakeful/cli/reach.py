@@ -1,16 +1,18 @@
 """How a command gets at the project's work: through the process that has the state folder, or else on the folder."""
 
 import asyncio
+import os
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from pathlib import Path
 
-from wakeful.cli.discovery import find_server, is_host
+from wakeful.cli.discovery import find_server, hosting_since, is_host
 from wakeful.cli.job import Backend as Backend
 from wakeful.client import Client
 from wakeful.errors import StateLocked
 from wakeful.project.state import api_token, find_project, state_dir
+from wakeful.schema.views import SessionInfo
 
 PATIENCE_SECONDS = 5.0
 """How long the process that has the state folder may take to serve its API."""
@@ -29,6 +31,23 @@ def is_run_hosting() -> bool:
     state = state_dir(find_project(Path.cwd()))
     server = find_server(state)
     return server is not None and is_host(state, server)
+
+
+def interrupted_among(team: Backend, sessions: Iterable[SessionInfo]) -> set[str]:
+    """The ids of those that are `running`, while no process executes them."""
+    if os.environ.get("WAKEFUL_DATABASE_URL", "").strip():
+        return set()  # A worker on another machine may have them.
+    running = [session for session in sessions if session.status == "running"]
+    if not isinstance(team, Client):
+        return {session.id for session in running}
+    # A `run` executes only the trees that it was given, and taking one up writes to each session's log.
+    since = hosting_since(state_dir(find_project(Path.cwd()))) if is_run_hosting() else 0
+    return {session.id for session in running if session.updated_at < since}
+
+
+def why_interrupted(team: Backend) -> str:
+    who = "The `wakeful run` that is up does only its own job" if isinstance(team, Client) else "No server is running"
+    return f"{who}. `wakeful resume SESSION` or `wakeful serve` continues the work."
 
 
 async def _open(workspace: Path, stack: AsyncExitStack) -> Backend:

@@ -7,9 +7,10 @@ from collections.abc import AsyncIterator
 from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 
-from wakeful.cli.discovery import Server, as_guest, become_host, find_server, has_guests, is_host
+from wakeful.cli.discovery import Server, as_guest, become_host, find_server, has_guests, is_host, leave_earlier_work
 from wakeful.cli.display import Display, open_display
 from wakeful.cli.job import Job, Order
+from wakeful.cli.lookup import find_session
 from wakeful.cli.process import end, logging_to, stop_signal
 from wakeful.cli.text import count, some
 from wakeful.cli.trust import confirm
@@ -31,7 +32,7 @@ async def run(order: Order) -> int:
     confirm(workspace)  # first, so that Ctrl-C still ends the question
     stop, display = stop_signal(), open_display()
     logging.getLogger("wakeful.approvals").disabled = True  # The job asks, or says why it doesn't.
-    with logging_to(display.warn):
+    with logging_to(display.warn, tracebacks=False):
         return await Runner(workspace, Job(order, display, stop), display, stop).run()
 
 
@@ -109,7 +110,8 @@ class Runner:
 
     async def _list_interrupted(self, runtime: Runtime) -> None:
         page = await runtime.sessions(streaming=True, limit=1000)
-        continued = self._job.order.session_id
+        name = self._job.order.session_id
+        continued = name and (await find_session(runtime, name)).id
         ours = {session.id for session in (await runtime.tree(continued)).sessions} if continued else set()
         if names := [f"{s.instance_name or s.agent} ({s.id})" for s in page.items if s.id not in ours]:
             self._display.note(
@@ -144,6 +146,7 @@ async def _serving_soon(runtime: Runtime) -> AsyncIterator[None]:
         except (OSError, WakefulError) as error:
             log.warning("Other commands can't reach this one: %s", error)
 
+    leave_earlier_work(runtime.state_dir)
     task = asyncio.create_task(serve())
     try:
         yield

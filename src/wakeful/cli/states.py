@@ -37,7 +37,7 @@ def doing(session: SessionInfo, *, interrupted: bool = False) -> str:
             case "paused":
                 asks.append(f"paused: {text}" if text else "paused")
             case "approval":
-                asks.append(f"needs approval: {text}")
+                asks.append(f"needs approval: {one_line(wait.name or '')} {text}")
             case "question":
                 asks.append(f"asks: {text}")
             case "reply":

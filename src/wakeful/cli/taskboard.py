@@ -7,9 +7,10 @@ from wakeful.cli.background import hand_over, wake
 from wakeful.cli.display import cost
 from wakeful.cli.listing import every, local_time, say, say_json, say_table, whole_id
 from wakeful.cli.reach import NOTHING_RUNS, Backend, reach
-from wakeful.cli.text import count, one_line, quoted
+from wakeful.cli.text import count, one_line, quoted, some
 from wakeful.client import Client
 from wakeful.errors import InvalidInput
+from wakeful.schema.parse import shown
 from wakeful.schema.views import Task
 
 
@@ -82,7 +83,10 @@ async def cancel(prefix: str) -> None:
 
 async def _find(team: Backend, prefix: str) -> Task:
     tasks: list[Task] = await every(team.tasks.list)
-    return await team.tasks.get(whole_id(prefix, (task.id for task in tasks), "task"))
+    named = [task.id for task in tasks if (task.name or task.agent) == prefix]
+    if len(named) > 1:
+        raise InvalidInput(f"{shown(prefix)} fits {count(len(named), 'task')}: {some(named)}. Give an id.")
+    return await team.tasks.get(named[0] if named else whole_id(prefix, (task.id for task in tasks), "task"))
 
 
 def _state(task: Task) -> str:

@@ -1,19 +1,14 @@
 """`wakeful task`, `wakeful tasks` and their options. The work is in taskboard.py, which is imported on a call."""
 
-import sys
 from typing import Annotated
 
 import typer
 
 from wakeful.cli.options import Agent, AsJson, MaxCost, MaxTokens, Model, budget_of, perform, require_text, require_utf8
-from wakeful.errors import TooLarge
-
-MAX_INPUT_BYTES = 2**24
-"""Only so that an endless stream ends. The runtime has the real limit."""
 
 app = typer.Typer(help="List the tasks, and inspect, answer or cancel one.")
 
-Id = Annotated[str, typer.Argument(metavar="ID", help="A task's id, or the start of it.")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="A task's id, the start of it, or its name.")]
 State = Annotated[str | None, typer.Option("--state", metavar="STATE", help="Only those in this state.")]
 
 
@@ -30,18 +25,12 @@ def task(
     If no server is running, one is started. `wakeful stop` ends it.
     """
     from wakeful.cli import taskboard
+    from wakeful.cli.piped import read_all
 
-    input = _standard_input() if input == "-" else input
+    input = read_all() if input == "-" else input
     require_utf8({"AGENT": agent, "--model": model})
     require_text("INPUT", input)
     perform(taskboard.create(agent, input, model, budget_of(max_tokens, max_cost), as_json))
-
-
-def _standard_input() -> str:
-    data = sys.stdin.buffer.read(MAX_INPUT_BYTES + 1) if sys.stdin else b""
-    if len(data) > MAX_INPUT_BYTES:
-        raise TooLarge(f"Standard input has more than {MAX_INPUT_BYTES:,} bytes.")
-    return data.decode(errors="surrogateescape")
 
 
 @app.callback(invoke_without_command=True)

@@ -33,6 +33,7 @@ class Member:
     children: list["Member"] = field(default_factory=list)
     status: Status = "idle"
     tokens: int = 0
+    cost_usd: float = 0.0
     seq: int = 0
     runs: int = 0
     steps: int = 0
@@ -56,10 +57,12 @@ class Member:
     @property
     def activity(self) -> str:
         for asked in self.approvals.values():
-            return one_line(f"waiting for {'an answer' if asked.kind == 'question' else 'approval'}: {_subject(asked)}")
+            return one_line(
+                f"waiting for {'an answer' if asked.kind == 'question' else 'approval'}: {subject_of(asked)}"
+            )
         if self.status == "running":
             if tools := [call for call in self.calls.values() if call.name not in _MAIL_TOOLS]:
-                return one_line(f"{tools[0].name} {_arguments(tools[0])}")
+                return one_line(f"{tools[0].name} {arguments_of(tools[0])}")
             if not (self.calls and self.awaits):
                 return "thinking"
         elif self.status != "waiting":
@@ -148,18 +151,18 @@ class Team:
                     member.owes_mid_run = False
                 for call in event.tool_calls:
                     if call.name not in _MAIL_TOOLS:
-                        tell("tool", call.name, _arguments(call))
+                        tell("tool", call.name, arguments_of(call))
             case ev.ToolResult():
                 finished = member.calls.pop(event.call_id, None)
                 if finished and event.is_error and not event.content.startswith("[Message from "):
                     tell("warning", f"{finished.name} failed:", event.content)
             case ev.ApprovalRequested():
                 member.approvals[event.approval_id], self.approvals[event.approval_id] = event, None
-                tell("warning", "asks:" if event.kind == "question" else "needs approval:", _subject(event))
+                tell("warning", "asks:" if event.kind == "question" else "needs approval:", subject_of(event))
             case ev.ApprovalDecided() if asked := member.approvals.pop(event.approval_id, None):
                 del self.approvals[event.approval_id]
                 state = "dismissed" if (asked.kind, event.state) == ("question", "denied") else event.state
-                tell("wake" if state in ("allowed", "answered") else "warning", f"{state}:", _subject(asked))
+                tell("wake" if state in ("allowed", "answered") else "warning", f"{state}:", subject_of(asked))
             case ev.AnswerRejected():
                 tell("warning", "answer doesn't fit the schema:", event.reason)
             case ev.UsageCharged():
@@ -219,15 +222,16 @@ class Team:
     def _charge(self, member: Member, event: ev.Step | ev.UsageCharged | ev.ContextCompacted) -> None:
         if event.at >= self.since:
             member.tokens += event.usage.tokens
+            member.cost_usd += event.usage.cost_usd or 0
             self.tokens += event.usage.tokens
             self.cost_usd += event.usage.cost_usd or 0
 
 
-def _subject(asked: ev.ApprovalRequested) -> str:
+def subject_of(asked: ev.ApprovalRequested) -> str:
     return asked.preview if asked.kind == "question" else f"{asked.tool} {asked.preview}"
 
 
-def _arguments(call: ev.ToolCall) -> str:
+def arguments_of(call: ev.ToolCall) -> str:
     """`app.py` for a single argument, `pattern=TODO path=src` for more."""
     try:
         arguments = json.loads(call.arguments)

@@ -132,7 +132,7 @@ def overview(team: Team, rows: int) -> Group:
     for name, member in shown:
         frames, style = MARKS[member.shown_status]
         mark = frames[int(time.monotonic() / FRAME_SECONDS) % len(frames)]
-        tokens = f"  {member.tokens:>9,} tokens  "
+        tokens = f"  {member.tokens:>9,} tokens  {f'{dollars(member.cost_usd):>7}  ' if team.cost_usd else ''}"
         lines.append(
             Text.assemble((f" {mark} ", style), (name.ljust(width), "bold"), (tokens, "dim"), one_line(member.activity))
         )

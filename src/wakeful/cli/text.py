@@ -1,9 +1,17 @@
 """Text on its way to a terminal. What a model, a tool or a file wrote must not be able to steer it."""
 
+import os
 import re
+
+DEBUG_VARIABLE = "WAKEFUL_DEBUG"
 
 # Control characters but tab and newline, the marks that reorder a line, and halves of surrogate pairs.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def is_debugging() -> bool:
+    """Whether to show tracebacks."""
+    return os.environ.get(DEBUG_VARIABLE) == "1"
 
 
 def printable(text: str) -> str:

@@ -6,7 +6,7 @@ from wakeful.cli.reach import Backend, is_run_hosting, reach
 from wakeful.cli.text import one_line
 from wakeful.client import Client
 from wakeful.errors import ConfigError, NotFound, Unavailable
-from wakeful.schema.parse import shown
+from wakeful.schema.parse import shown, suggestion
 from wakeful.schema.views import DaemonInfo
 
 
@@ -40,7 +40,7 @@ async def trigger(agent: str) -> None:
     async def check(team: Backend) -> None:
         problems = {daemon.agent: daemon.problem for daemon in await team.daemons.list()}
         if agent not in problems:
-            raise NotFound(f"There is no daemon {shown(agent)}. `wakeful daemons` lists them.")
+            raise NotFound(f"There is no daemon {shown(agent)}. {suggestion(agent, problems, 'daemons')}")
         if problems[agent]:
             raise ConfigError(f"The daemon {agent} can't tick. {problems[agent]}")
 

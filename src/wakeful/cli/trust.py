@@ -18,7 +18,10 @@ def trust(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Trust it without being asked.")] = False,
     revoke: Annotated[bool, typer.Option("--revoke", help="Take all trust back.")] = False,
 ) -> None:
-    """Review and accept this project's providers, permissions, limits, MCP servers, daemons and webhooks."""
+    """Review and accept what this project's settings ask for.
+
+    That is its providers, permissions, limits, MCP servers, daemons and webhooks.
+    """
     from wakeful.project import trust as records
     from wakeful.project.configuration import wants_of
     from wakeful.project.state import find_project

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from wakeful.cli.text import count, printable
+from wakeful.cli.text import count
 
 if TYPE_CHECKING:
     from wakeful.repository.snapshots import Snapshot
@@ -17,28 +17,36 @@ MOST_NAMES = 20
 
 def undo(
     trace: Annotated[
-        str | None, typer.Argument(metavar="[ID]", help="A trace's id, or its start. Default: the latest.")
+        str | None, typer.Argument(metavar="ID", help="A trace's id, or its start. Default: the latest.")
     ] = None,
     show: Annotated[bool, typer.Option("--list", help="List the snapshots, and change nothing.")] = False,
     everything: Annotated[
         bool, typer.Option("--all", help="Bring back committed files too, even if HEAD has moved.")
     ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="With --list, print JSON.")] = False,
 ) -> None:
-    """Bring back your files as they were before agents changed them.
+    """Bring back your files as they were before agents' changes.
 
     What this replaces is saved first. Commits, branches and new files stay.
     """
     import asyncio
     import sqlite3
 
+    from wakeful.cli.listing import say, say_json
     from wakeful.errors import Unavailable
     from wakeful.project.state import find_project, state_dir
     from wakeful.repository.snapshots import Snapshots
     from wakeful.repository.undo import choose, undo
 
+    if as_json and not show:
+        raise typer.BadParameter("It goes only with --list.", param_hint="--json")
     workspace = find_project(Path.cwd())
     snapshots = Snapshots(workspace, state_dir(workspace))
     try:
+        if as_json:
+            fields = ("name", "taken", "work", "commit", "branch")
+            say_json([{field: getattr(each, field) for field in fields} for each in snapshots.all()])
+            return
         if show:
             lines = [_summary(each) for each in snapshots.all()] or ["There is no snapshot."]
         else:
@@ -46,8 +54,7 @@ def undo(
             lines = _account(snapshot, asyncio.run(undo(snapshots, snapshot, everything=everything)))
     except sqlite3.Error as error:
         raise Unavailable(f"{snapshots.database} can't be read: {error}.") from None
-    for line in lines:
-        print(printable(line.replace("\n", "\\n")))
+    say(*(line.replace("\n", "\\n") for line in lines))
 
 
 def _summary(snapshot: "Snapshot") -> str:

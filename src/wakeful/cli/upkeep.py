@@ -6,6 +6,8 @@ from typing import Annotated
 
 import typer
 
+from wakeful.cli.options import AsJson
+
 
 class Format(StrEnum):
     markdown = "markdown"
@@ -36,16 +38,17 @@ def restore(
 def prune(
     older_than: Annotated[str, typer.Option("--older-than", metavar="AGE", help="As in 30d, 12h or 8w.")],
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what would be removed.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Remove old sessions for good, but never open work."""
     from wakeful.cli import housekeeping
     from wakeful.cli.process import run_loop
 
-    run_loop(housekeeping.prune(older_than, dry_run))
+    run_loop(housekeeping.prune(older_than, dry_run, as_json))
 
 
 def export(
-    id: Annotated[str, typer.Argument(metavar="ID", help="Of a session or a trace.")],
+    id: Annotated[str, typer.Argument(metavar="ID", help="A session or a trace: its id, the start of it, or a name.")],
     format: Annotated[Format, typer.Option("--format", help="JSON has everything, whole.")] = Format.markdown,
     tree: Annotated[bool, typer.Option("--tree", help="With all the session's descendants.")] = False,
 ) -> None:

@@ -5,17 +5,19 @@ from typing import Annotated
 
 import typer
 
-from wakeful.cli.text import printable
+from wakeful.cli.options import AsJson
 from wakeful.errors import StateLocked
 
 
 def worktrees(
     prune: Annotated[bool, typer.Option("--prune", help="Remove those whose work is all merged.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """List the agents' git worktrees and branches."""
     import asyncio
     from contextlib import nullcontext
 
+    from wakeful.cli.listing import say, say_json
     from wakeful.project.state import find_project, state_dir
     from wakeful.store.lock import hold_folder
 
@@ -26,11 +28,14 @@ def worktrees(
             rows = asyncio.run(_rows(workspace, state, prune))
     except StateLocked:
         raise StateLocked("Wakeful is running here, and an agent may be in a worktree. Stop it, then prune.") from None
+    if as_json:
+        say_json([dict(zip(("branch", "standing", "path"), row, strict=True)) for row in rows])
+        return
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for branch, standing, folder in rows:
-        print(printable(f"{branch:{widths[0]}}  {standing:{widths[1]}}  {folder}"))
+        say(f"{branch:{widths[0]}}  {standing:{widths[1]}}  {folder}")
     if not rows:
-        print("There are no worktrees.")
+        say("There are no worktrees.")
 
 
 async def _rows(workspace: Path, state: Path, prune: bool) -> list[tuple[str, str, str]]:
