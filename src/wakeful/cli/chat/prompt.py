@@ -24,7 +24,6 @@ from wakeful.cli.chat.asked import RULINGS, Asked
 from wakeful.cli.chat.conversation import Conversation
 from wakeful.cli.chat.scrollback import Scrollback
 from wakeful.cli.display import unless_closed
-from wakeful.cli.process import end
 from wakeful.cli.text import one_line
 
 DRAW_SECONDS = 0.05
@@ -64,12 +63,14 @@ class Prompt:
 
     async def run(self) -> None:
         """Returns when the user leaves. Raises `EOFError` or `OSError` if the terminal does."""
+
+        def animate() -> None:
+            self._app.create_background_task(self._animate())
+
         self._conversation.on_change = self._scrollback.on_change = self._app.invalidate
-        animation = asyncio.create_task(self._animate())
         try:
-            await self._app.run_async(handle_sigint=False, set_exception_handler=False)
+            await self._app.run_async(pre_run=animate, handle_sigint=False, set_exception_handler=False)
         finally:
-            await end(animation)
             self._scrollback.on_change = self._print_all
             self._print_all()
 

@@ -30,7 +30,7 @@ class Story:
 
     @property
     def is_busy(self) -> bool:
-        return any(member.status in ("running", "waiting") for member in self.team.members.values())
+        return any(member.shown_status in ("running", "waiting", "asking") for member in self.team.members.values())
 
     def take(self, event: ev.Event) -> None:
         """An event that was taken before, as happens after a reconnection, changes nothing."""
