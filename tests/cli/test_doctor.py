@@ -98,6 +98,13 @@ async def test_nothing_untrusted_is_started_or_called(shell, model):
     assert not mark.exists() and not model.calls and not shell.state.exists()
 
 
+async def test_postgres_is_tried_and_its_password_is_kept(shell, postgres):
+    for database, expected in (("postgres", "ok"), ("missing", "failed")):
+        url = postgres.url(database).replace("@", f":{KEY}@")
+        status, detail = (await doctor(shell, status=1, WAKEFUL_DATABASE_URL=url))["state", "database"]
+        assert status == expected and f"{postgres.port}/{database}" in detail and KEY not in detail
+
+
 @pytest.mark.parametrize(
     ("settings", "check", "words"),
     [("", ("models", "the default"), "no key is set"), ("modle = 1", ("settings", "settings.toml"), "modle")],

@@ -1,5 +1,6 @@
 """What the store says of sessions, mail and traces, in the shapes that users see."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 import msgspec
@@ -53,48 +54,71 @@ async def sessions(db: Queries, cursor: str, limit: int, only: overview.SessionF
 
 
 async def tree(db: Queries, id: str) -> views.Tree:
+    """In outline."""
     await db.session(id)
     found = sorted(await db.sessions(await db.tree_ids(id)), key=lambda session: session.depth)
-    return views.Tree(await describe(db, found), spend(*found))
+    return views.Tree(await _outline(db, found), spend(*found))
 
 
 async def describe(db: Queries, found: Sequence[Session]) -> list[views.SessionInfo]:
+    infos = await _outline(db, found)
+    await _add_detail(db, infos, found)
+    return infos
+
+
+async def add_detail(db: Queries, outlines: list[views.SessionInfo]) -> None:
+    await _add_detail(db, outlines, await db.sessions(info.id for info in outlines))
+
+
+async def _outline(db: Queries, found: Sequence[Session]) -> list[views.SessionInfo]:
+    """All that needs no look at a log, and so can be read at once for a tree of any size."""
+    awaiting = await db.ids_awaiting([session.id for session in found if not session.active_run])
+    any_asks = any(session.question_id or (session.run and session.run.asking) for session in found)
+    asking = Counter(await db.ids_asking() if any_asks else ())
+    return [
+        views.SessionInfo(
+            id=session.id,
+            agent=session.agent,
+            instance_name=session.instance_name,
+            parent_id=session.parent_id,
+            root_id=session.root_id,
+            mode=session.mode,
+            title="",
+            status=_status(session, session.id in awaiting),
+            outcome=None,
+            trace_id=run.trace_id if (run := session.active_run) else None,
+            tools=[],
+            waits=[],
+            unread=session.unread,
+            cwd=session.cwd,
+            branch=session.worktree.branch if session.worktree else None,
+            approvals=asking[session.id],
+            spend=spend(session),
+            created_at=session.created_at,
+            updated_at=session.created_at,
+        )
+        for session in found
+    ]
+
+
+async def _add_detail(db: Queries, outlines: list[views.SessionInfo], found: Sequence[Session]) -> None:
     activities = await activity.of(db, found)
-    histories = await overview.histories(db, [session.id for session in found])
-    return [_info(each, activities[each.id], histories.get(each.id, overview.History())) for each in found]
+    histories = await overview.histories(db, [info.id for info in outlines])
+    for info in outlines:
+        history = histories.get(info.id, overview.History())
+        info.title, info.updated_at = activity.start_of(history.first_message), history.updated_at or info.created_at
+        if now := activities.get(info.id):
+            info.tools, info.waits = now.tools, now.waits
+        if info.trace_id is None:
+            info.trace_id, info.outcome = history.trace_id, history.outcome
 
 
-def _info(session: Session, now: activity.Activity, history: overview.History) -> views.SessionInfo:
-    run = session.active_run
-    return views.SessionInfo(
-        id=session.id,
-        agent=session.agent,
-        instance_name=session.instance_name,
-        parent_id=session.parent_id,
-        root_id=session.root_id,
-        mode=session.mode,
-        title=activity.start_of(history.first_message),
-        status=_status(session, now.waits),
-        outcome=None if run else history.outcome,
-        trace_id=run.trace_id if run else history.trace_id,
-        tools=now.tools,
-        waits=now.waits,
-        unread=session.unread,
-        cwd=session.cwd,
-        branch=session.worktree.branch if session.worktree else None,
-        approvals=sum(wait.approval_id is not None for wait in now.waits),
-        spend=spend(session),
-        created_at=session.created_at,
-        updated_at=history.updated_at or session.created_at,
-    )
-
-
-def _status(session: Session, waits: list[views.Waiting]) -> views.SessionStatus:
+def _status(session: Session, awaiting: bool) -> views.SessionStatus:
     if session.closed:
         return "closed"
     if run := session.active_run:
         return "paused" if run.paused else "running"
-    return "waiting" if any(wait.reason != "tick" for wait in waits) else "idle"
+    return "waiting" if awaiting else "idle"
 
 
 def spend(*accounts: Session | Run | Progress | views.Spend) -> views.Spend:
@@ -184,7 +208,7 @@ async def _receipts(db: Queries, found: Sequence[Mail]) -> list[views.Receipt]:
 
 
 async def trace(db: Queries, id: str, mail: list[views.Receipt]) -> views.Trace:
-    """`mail` is all of the trace's, which is read apart because it can be long."""
+    """`mail` is all of the trace's, which is read apart because it can be long. The sessions are in outline."""
     # A reply that answers requests of several traces is filed under one, and shown in all.
     shared = {each.reply_id for each in mail if each.reply_id} - {each.id for each in mail}
     mail = mail + await _receipts(db, [abridged(await db.mail(reply_id)) for reply_id in shared])
@@ -208,7 +232,7 @@ async def trace(db: Queries, id: str, mail: list[views.Receipt]) -> views.Trace:
     total = spend(*(info.spend for info in infos))
     return views.Trace(
         id=id,
-        sessions=await describe(db, found),
+        sessions=await _outline(db, found),
         runs=infos,
         mail=mail,
         tokens=total.tokens,

@@ -15,7 +15,7 @@ from wakeful.project.project import Project
 from wakeful.runtime import requests, spend
 from wakeful.runtime.lifecycle import Setup, start
 from wakeful.runtime.parts import Parts
-from wakeful.runtime.watch import Watch
+from wakeful.runtime.watch import SESSIONS_PER_READ, Watch
 from wakeful.schema.approvals import Approval, Decision
 from wakeful.schema.arguments import (
     Answer,
@@ -304,7 +304,16 @@ class Runtime:
         return await self._store.read(reports.session, session_id)
 
     async def tree(self, session_id: str) -> Tree:
-        return await self._store.read(reports.tree, session_id)
+        tree = await self._store.read(reports.tree, session_id)
+        await self._add_detail(tree.sessions)
+        return tree
+
+    async def _add_detail(self, outlines: list[SessionInfo]) -> None:
+        """The statuses are of one moment. The rest is read in parts, so that a large tree stalls nobody."""
+        for first in range(0, len(outlines), SESSIONS_PER_READ):
+            if first:
+                await asyncio.sleep(0)
+            await self._store.read(reports.add_detail, outlines[first : first + SESSIONS_PER_READ])
 
     async def messages(self, session_id: str, *, limit: int = 100, cursor: str | None = None) -> Page[Message]:
         """A session's transcript."""
@@ -342,7 +351,9 @@ class Runtime:
             mail += page.items
         if not mail:
             raise NotFound(f"There is no trace {trace_id[:100]!r}.")
-        return await self._store.read(reports.trace, trace_id, mail)
+        trace = await self._store.read(reports.trace, trace_id, mail)
+        await self._add_detail(trace.sessions)
+        return trace
 
     async def events(
         self, session_id: str, *, after: int = 0, tree: bool = False, follow: bool = True

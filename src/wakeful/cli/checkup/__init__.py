@@ -1,4 +1,4 @@
-"""`wakeful doctor`. It opens no database, so it works beside a server, and leaves nothing behind."""
+"""`wakeful doctor`. It reads and writes no data, so it works beside a server, and leaves nothing behind."""
 
 import asyncio
 from collections import Counter
@@ -45,7 +45,7 @@ async def check_up(seconds: float, *, as_json: bool) -> int:
 
 async def _examine(workspace: Path, seconds: float) -> list[Check]:
     state = state_dir(workspace)
-    checks = machine.state(workspace, state)
+    checks = machine.state(workspace, state) + await machine.database(state)
     try:
         project = Project(workspace, state_dir=state)
     except ConfigError as error:

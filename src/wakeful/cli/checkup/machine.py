@@ -7,8 +7,9 @@ from pathlib import Path
 
 from wakeful.cli.checkup.check import Check
 from wakeful.cli.discovery import find_server
-from wakeful.errors import ConfigError
+from wakeful.errors import ConfigError, WakefulError
 from wakeful.project.state import api_token
+from wakeful.store.sqlite import DATABASE_FILE
 from wakeful.tools.sandbox import available
 from wakeful.tools.survey import system_program
 
@@ -49,6 +50,37 @@ def _token(folder: Path) -> list[Check]:
     except ConfigError as error:
         return [Check("state", "failed", "token", str(error))]
     return [Check("state", "ok", "token", "from WAKEFUL_TOKEN" if is_given else f"in {folder / 'token'}")]
+
+
+async def database(folder: Path) -> list[Check]:
+    if not (url := os.environ.get("WAKEFUL_DATABASE_URL", "").strip()):
+        file = folder / DATABASE_FILE
+        size = f"{file.stat().st_size / 1e6:,.1f} MB" if os.path.exists(file) else "not created yet"  # noqa: PTH110
+        return [Check("state", "ok", "database", f"SQLite, {file} ({size})")]
+    try:
+        return [Check("state", "ok", "database", await _postgres(url))]
+    except ImportError:
+        cause = "PostgreSQL needs the extra wakeful[postgres], which isn't installed."
+    except WakefulError as error:
+        cause = str(error)
+    return [Check("state", "failed", "database", f"{cause} Check WAKEFUL_DATABASE_URL.")]
+
+
+async def _postgres(url: str) -> str:
+    from asyncpg import PostgresError
+
+    from wakeful.store.postgres.link import LOST, Address
+
+    address = Address(url)
+    try:
+        connection = await address.connect()
+    except ValueError:  # Its message may quote a part of the password.
+        raise ConfigError("The database's URL is malformed.") from None
+    except (*LOST, PostgresError) as error:
+        raise address.unavailable(error) from None
+    version = connection.get_server_version().major
+    await connection.close()
+    return f"PostgreSQL {version}, at {address.name}"
 
 
 async def sandbox() -> list[Check]:
