@@ -100,9 +100,6 @@ class Conversation:
         while not is_so():
             await self._changed.wait()
 
-    async def find_session(self, backend: Backend) -> str | None:
-        return self.session_id
-
     async def attend(self, backend: Backend, *, temporary: bool) -> int:
         """A `temporary` backend ends with the commands that use it, so no work may be left in it."""
         if not self._stop.done():
