@@ -39,7 +39,7 @@ export class Chart {
     this.body = h("div", { class: "trace-body" }, this.plot, this.#lanes.element);
     const spend = h("div", { class: "trace-spend" }, h("span", null, "Tokens"), h("span", null, "Cost"));
     this.head = h("div", { class: "trace-head" }, h("div", { class: "trace-name" }, "Session"), this.#ruler, spend);
-    this.scroller = h("div", { class: "trace-scroller", onscroll: () => this.redraw() }, this.head, this.body);
+    this.scroller = h("div", { class: "trace-scroller", onscroll: () => this.#scrolled() }, this.head, this.body);
     this.element = h("div", { class: "trace-chart" }, this.scroller, this.#details.element);
     const resizes = new ResizeObserver(() => this.redraw());
     resizes.observe(this.scroller);
@@ -53,7 +53,8 @@ export class Chart {
   show(model) {
     const again = (item) => (item && model.items.find((each) => each.key === item.key)) ?? null;
     [this.model, this.#selected, this.#hovered] = [model, again(this.#selected), again(this.#hovered)];
-    this.rowHeight = model.lanes.length <= 6 ? 72 : model.lanes.length <= 12 ? 52 : 36;
+    const roomy = model.lanes.length <= 6 && !matchMedia("(max-width: 760px)").matches;
+    this.rowHeight = roomy ? 72 : model.lanes.length <= 12 ? 54 : 36;
     this.body.style.setProperty("--row", `${this.rowHeight}px`);
     this.body.style.setProperty("--lanes", model.lanes.length);
     this.#rescale();
@@ -130,6 +131,16 @@ export class Chart {
     this.select(item);
   }
 
+  /** The spare lanes cover a short scroll. */
+  #scrolled() {
+    if (this.frame?.lanes[0]?.index === this.#firstLane) this.#drawSelection();
+    else this.redraw();
+  }
+
+  get #firstLane() {
+    return Math.max(0, Math.round(this.scroller.scrollTop / this.rowHeight / SPARE_LANES) - 1) * SPARE_LANES;
+  }
+
   redraw() {
     this.#request ||= requestAnimationFrame(() => {
       this.#request = 0;
@@ -141,7 +152,7 @@ export class Chart {
     const { rowHeight, scale, scroller } = this;
     const [from, to] = this.#view;
     const stretch = this.#pixels / (to - from);
-    const first = Math.max(0, Math.floor(scroller.scrollTop / rowHeight) - SPARE_LANES);
+    const first = this.#firstLane;
     const lanes = this.model.lanes.slice(first, first + Math.ceil(scroller.clientHeight / rowHeight) + 2 * SPARE_LANES);
     return {
       lanes,

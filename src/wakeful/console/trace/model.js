@@ -15,7 +15,8 @@ export function buildModel(trace, approvals) {
     each.lane.sent.push(each);
     each.to.received.push(each);
   }
-  for (const info of trace.runs) laneOf.get(info.session_id).runs.push(toRun(info, laneOf.get(info.session_id)));
+  const runs = trace.runs.map((info) => toRun(info, laneOf.get(info.session_id))).sort(byStart);
+  for (const run of runs) run.lane.runs.push(run);
   markBlockedCalls(mail);
   for (const approval of approvals) {
     const lane = laneOf.get(approval.session_id);
@@ -29,7 +30,9 @@ export function buildModel(trace, approvals) {
   const moments = items.flatMap((item) => [item.start, item.end]).filter(Number.isFinite);
   const end = moments.reduce((a, b) => Math.max(a, b));
   // Left-over mail may be read days later, by another trace.
-  for (const each of mail) if (live || each.receipt.read_at <= end) each.arrival = each.receipt.read_at ?? each.start;
+  for (const each of mail) {
+    if (each.to.id && (live || each.receipt.read_at <= end)) each.arrival = each.receipt.read_at ?? each.start;
+  }
   return {
     trace,
     lanes,
@@ -90,18 +93,20 @@ function toRun(info, lane) {
   return run;
 }
 
-/** The reply to a blocking call is read in the instant that it is sent. */
+/** The reply to a blocking call is read in the instant that it is sent, by the run that asked. */
 function markBlockedCalls(mail) {
   const byKey = new Map(mail.map((each) => [each.key, each]));
   for (const each of mail) {
     const { answers, read_at, created_at } = each.receipt;
     const request = byKey.get(answers[0]);
-    if (request && each.to.id && read_at === created_at) request.blockedUntil ??= each.start;
+    if (!request || read_at !== created_at) continue;
+    const { runs } = request.lane;
+    const asker = runs[lastAtMost(runs, request.start, (run) => run.start)];
+    if (asker?.end > each.start) request.blockedUntil ??= each.start;
   }
 }
 
 function complete(lane) {
-  lane.runs.sort(byStart);
   lane.requests = lane.sent.filter((mail) => mail.settled);
   const blockedOn = new Set(lane.session?.waits?.filter((wait) => wait.blocking).map((wait) => wait.session_id));
   const blocked = lane.requests.flatMap(({ start, settled, blockedUntil, to }) => {

@@ -1,9 +1,10 @@
 // The time axis. It is linear, but for folds: long gaps between events, each drawn at one small width.
-import { duration } from "../format.js";
+import { clock, duration } from "../format.js";
 import { lastAtMost } from "./spans.js";
 
-const FOLD_SHARE = 0.09;
-const ALL_FOLDS_SHARE = 0.4;
+const FOLD_SHARE = 0.12;
+const ALL_FOLDS_SHARE = 0.45;
+const PRESENT_FOLD_WEIGHT = 3;
 const IDLE_SECONDS = 1;
 const QUIET_SECONDS = 600;
 const TICK_PIXELS = 84;
@@ -17,6 +18,8 @@ export function findFolds({ moments, work, trace }, end) {
   let busy = 0;
   moments.forEach((start, index) => {
     const gap = { start, end: moments[index + 1] ?? end };
+    // A wait that is still going on is the news, so it gets room for its label.
+    gap.weight = index === moments.length - 1 ? PRESENT_FOLD_WEIGHT : 1;
     const seconds = gap.end - start;
     const working = work[lastAtMost(work, start, (span) => span.start)]?.end > start;
     if (!working && seconds >= IDLE_SECONDS) idle.push(gap);
@@ -39,13 +42,14 @@ export function makeScale(start, end, folds) {
   if (end > from || !pieces.some((piece) => !piece.folded))
     pieces.push({ start: from, end: Math.max(end, from + 1e-3) });
 
-  const foldShare = Math.min(FOLD_SHARE, ALL_FOLDS_SHARE / folds.length);
+  const weight = folds.reduce((sum, fold) => sum + fold.weight, 0);
+  const foldShare = Math.min(FOLD_SHARE, ALL_FOLDS_SHARE / weight);
   const seconds = pieces.reduce((sum, piece) => sum + (piece.folded ? 0 : piece.end - piece.start), 0);
-  const perSecond = (1 - foldShare * folds.length) / seconds;
+  const perSecond = (1 - foldShare * weight) / seconds;
   let left = 0;
   for (const piece of pieces) {
     piece.left = left;
-    piece.width = piece.folded ? foldShare : (piece.end - piece.start) * perSecond;
+    piece.width = piece.folded ? foldShare * piece.weight : (piece.end - piece.start) * perSecond;
     left += piece.width;
   }
   const pieceAt = (value, key) => pieces[Math.max(0, lastAtMost(pieces, value, key))];
@@ -73,9 +77,10 @@ export function ticks(scale, from, to, pixels) {
   const found = [];
   for (const { start, end, folded } of scale.pieces) {
     if (folded) continue;
-    const afterFold = start > scale.start;
+    const elapsed = start - scale.start;
+    const resumed = elapsed < 3600 ? duration(elapsed) : clock(start);
     for (let n = Math.max(0, Math.ceil((first - start) / step)); start + n * step <= Math.min(end, last); n++) {
-      const label = afterFold ? (n ? `+${exact(n * step)}` : duration(start - scale.start)) : exact(n * step);
+      const label = elapsed ? (n ? `+${exact(n * step)}` : resumed) : exact(n * step);
       found.push({ time: start + n * step, label });
     }
   }

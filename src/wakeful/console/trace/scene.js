@@ -76,18 +76,22 @@ function addLane(scene, lane, frame) {
     if (!at || at.right - at.left <= 3) continue;
     scene.marks.push({ item: wait, y, ...at });
     const forPerson = wait.approval || lane.requests.some((mail) => mail.question && mail.settled === wait.end);
-    const shape = wait.idle ? line([at.left, at.right].map((x) => [x, y])) : bar(at.left, at.right, y, barHeight - 4);
-    add(scene, `${wait.idle ? "wait" : "blocked"}${forPerson ? " person" : ""}`, shape);
-    if (lane.id && at.right - at.left > 60) label(wait.idle ? "wait" : "blocked", at, waitingFor(wait), "waiting");
+    const shape = wait.idle ? line([at.left, at.right].map((x) => [x, y])) : bar(at.left, at.right, y, barHeight - 3);
+    const layer = `${wait.idle ? "wait" : "blocked"}${forPerson ? " person" : ""}`;
+    add(scene, layer, shape);
+    if (lane.id && at.right - at.left > 60)
+      label(wait.idle ? "wait" : layer, at, waitingFor(wait), waitingFor(wait, 1), "waiting");
   }
 }
 
 /** Where an arrow is, or null if it is out of view. */
 function route(mail, { x, y, box, barHeight }) {
+  const [fromY, toY] = [y(mail.lane), y(mail.to)];
+  if (Math.max(fromY, toY) < box.top || Math.min(fromY, toY) > box.bottom) return null;
   const lanesDown = mail.to.index - mail.lane.index;
   const edge = (lane) => (Math.sign(lanesDown) || 1) * (lane.id ? barHeight / 2 + 1 : 4);
-  const from = [x(mail.start), y(mail.lane) + edge(mail.lane)];
-  const to = [x(mail.arrival), y(mail.to) - edge(mail.to)];
+  const from = [x(mail.start), fromY + edge(mail.lane)];
+  const to = [x(mail.arrival), toY - edge(mail.to)];
   const visible = clip(from, to, box);
   if (!visible) return null;
   const inView = ([, height]) => height >= box.top && height <= box.bottom;
@@ -105,11 +109,14 @@ function addArrows(scene, allMail, frame) {
     const arrow = route(mail, frame);
     if (!arrow) continue;
     const { points, from, passing, arrives } = arrow;
-    const layer = passing ? "passing" : `mail ${mail.kind}`;
-    const place = `${layer} ${[...points[0], ...points.at(-1)].map((value) => value >> (passing ? 3 : 2))}`;
+    // Arrows that would cover each other are drawn once. Those with neither end in view are only hinted at.
+    const [start, end] = [points[0], points.at(-1)];
+    const place = passing
+      ? start[0] >> 3
+      : `${mail.kind} ${start[0] >> 2} ${start[1] >> 2} ${end[0] >> 2} ${end[1] >> 2}`;
     if (drawn.has(place)) continue;
     drawn.add(place);
-    add(scene, layer, line(points));
+    add(scene, passing ? "passing" : `mail ${mail.kind}`, line(points));
     if (passing) continue;
     add(scene, `head ${mail.kind}`, (arrives ? head(points) : "") + dot(...from, 1.5));
     arrows.push(arrow);

@@ -38,16 +38,15 @@ export function curve([x1, y1], [x2, y2], bow) {
 /** The part of a straight line that is inside a box, or null. */
 export function clip([x1, y1], [x2, y2], { left, right, top, bottom }) {
   let [enter, leave] = [0, 1];
-  for (const [start, change, low, high] of [
-    [x1, x2 - x1, left, right],
-    [y1, y2 - y1, top, bottom],
-  ]) {
-    if (!change && (start < low || start > high)) return null;
-    if (!change) continue;
-    const [a, b] = [(low - start) / change, (high - start) / change];
+  const narrow = (start, change, low, high) => {
+    const a = (low - start) / change;
+    const b = (high - start) / change;
     enter = Math.max(enter, Math.min(a, b));
     leave = Math.min(leave, Math.max(a, b));
-  }
+  };
+  // Along an axis on which the line doesn't move, the quotients are infinite: it is inside always, or never.
+  narrow(x1, x2 - x1, left, right);
+  narrow(y1, y2 - y1, top, bottom);
   return enter < leave ? [enter, leave].map((t) => [x1 + (x2 - x1) * t, y1 + (y2 - y1) * t]) : null;
 }
 

@@ -26,7 +26,8 @@ export function subtract(spans, holes) {
 
 /** The index of the last of `sorted` whose key is at most `value`, or -1. */
 export function lastAtMost(sorted, value, key) {
-  let [low, high] = [0, sorted.length];
+  let low = 0;
+  let high = sorted.length;
   while (low < high) {
     const middle = (low + high) >> 1;
     if (key(sorted[middle]) <= value) low = middle + 1;

@@ -58,7 +58,7 @@ function total(name, value, used, limit, format, otherwise = "no limit") {
       "dd",
       { class: "muted small" },
       h("i", { class: ["trace-meter", share >= NEARLY_SPENT && "high"], style: { "--share": share } }),
-      limited ? `budget: ${format(used)} of ${format(limit)}` : otherwise,
+      limited ? `budget: ${format(used)} of ${format(limit).replace(/ 0[ms]$/, "")}` : otherwise,
     ),
   );
 }
@@ -79,8 +79,10 @@ export function legend({ items }) {
       .filter(([state]) => has((item) => item.state === state))
       .map(([state, name]) => entry(state === "completed" ? "Run" : name, { [`run ${state}`]: bar(1, 23, 7, 11) })),
     has((item) => item.idle) && entry("Waiting", { wait: line(stroke) }),
-    has((item) => item.blocking) && entry("Blocked on a reply", { blocked: bar(1, 23, 7, 11) }),
-    has((item) => item.approval) && entry("Approval", { "blocked person": bar(1, 23, 7, 11) }),
+    has((item) => item.blocking) &&
+      entry("Blocked on a reply", { "run completed": bar(1, 23, 7, 11), blocked: bar(8, 22, 7, 9) }),
+    has((item) => item.approval) &&
+      entry("Approval", { "run completed": bar(1, 23, 7, 11), "blocked person": bar(8, 22, 7, 9) }),
     has((item) => item.woken) && entry("Wake", { halo: dot(15, 7, 8), wake: dot(15, 7, 4.5) }),
     Object.entries(MAIL)
       .filter(([kind]) => has((item) => item.kind === kind))

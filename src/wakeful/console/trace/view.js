@@ -71,12 +71,12 @@ function createScreen(signal) {
   const zoomIn = button("+", () => chart.zoom(ZOOM_STEP), { "aria-label": "Zoom in", title: "Or Ctrl and the wheel" });
   const fit = button("Fit", () => chart.fit());
   const zoom = h("div", { class: "trace-group trace-zoom" }, zoomOut, zoomIn, fit);
-  const picture = h("div", null, chart.element, foldNote);
+  const picture = h("div", { class: "trace-picture" }, chart.element, foldNote);
   const tabs = ["Picture", "List"].map((name, index) =>
     button(name, () => pick(index), { "aria-pressed": `${!index}` }),
   );
-  const toolbar = h("div", { class: "trace-toolbar" }, key, zoom, h("div", { class: "trace-group" }, tabs));
-  const card = h("section", { class: "trace-card" }, toolbar, picture, list.element);
+  const toolbar = h("div", { class: "trace-toolbar" }, zoom, h("div", { class: "trace-group" }, tabs));
+  const card = h("section", { class: "trace-card" }, key, toolbar, picture, list.element);
 
   function pick(chosen) {
     for (const [index, tab] of tabs.entries()) tab.setAttribute("aria-pressed", index === chosen);

@@ -22,13 +22,14 @@ export const RUNS = {
 
 const inSentence = (lane) => (lane.id ? lane.name : "you");
 
-export function waitingFor(wait) {
+/** More than `most` sessions are counted, not named. */
+export function waitingFor(wait, most = 2) {
   if (wait.approval) return `waiting for approval of ${wait.approval.tool}`;
   const names = awaited(wait).map(inSentence);
-  return `waiting for ${names.length > 2 ? plural(names.length, "session") : names.join(" and ")}`;
+  return `waiting for ${names.length > most ? plural(names.length, "session") : names.join(" and ")}`;
 }
 
-export function usage(used) {
+function usage(used) {
   const count = `${tokens(used.tokens)} tokens`;
   return used.cost_usd ? [count, spend(used)] : [count];
 }
@@ -36,7 +37,7 @@ export function usage(used) {
 /** `{title, facts, text}`. What is still going on is measured up to `now`. */
 export function describe(item, now) {
   const { lane, start, end } = item;
-  const lasted = end === Infinity ? `${duration(now - start)} so far` : duration(end - start);
+  const lasted = end === Infinity ? `${duration(now - start)} so far` : `took ${duration(end - start)}`;
   if (item.type === "mail") return describeMail(item);
   if (item.type === "wait") {
     const how = item.approval?.state ?? (item.blocking ? "in a blocking call" : lane.id && "idle, at no cost");
@@ -50,12 +51,13 @@ export function describe(item, now) {
 }
 
 function describeMail({ kind, lane, to, receipt, question, woke }) {
+  const queued = receipt.read_at - receipt.created_at;
   const unread = to.id && receipt.read_at === null;
   const facts = [
     kind === "request" && receipt.state,
     question?.state,
     kind !== "request" && unread && (receipt.state === "undeliverable" ? "undeliverable" : "unread"),
-    to.id && !unread && `read after ${duration(receipt.read_at - receipt.created_at)}`,
+    to.id && !unread && (queued < 0.001 ? "read at once" : `read after ${duration(queued)}`),
     woke && `woke ${to.name}`,
     receipt.note,
   ];
