@@ -9,7 +9,7 @@ import time
 import typer
 
 from wakeful.cli.keyboard import STDIN
-from wakeful.cli.options import require_text
+from wakeful.cli.options import require_text, require_utf8
 from wakeful.cli.text import count
 from wakeful.errors import InvalidInput, TooLarge
 
@@ -27,7 +27,9 @@ def message_from(words: list[str]) -> str:
     if len(given) > 1:
         raise typer.BadParameter(f"It must be one argument, not {len(given)}. Put it in quotes.", param_hint="MESSAGE")
     if given:
-        require_text("MESSAGE", given[0])
+        require_utf8({"MESSAGE": given[0]})
+        if not given[0].strip():
+            raise InvalidInput("The message is empty.")
         piped = read_all() if asked else _offered()
     else:
         piped = read_all() if asked or not os.isatty(STDIN) else ""
