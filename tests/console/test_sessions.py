@@ -104,3 +104,18 @@ async def test_the_tree_catches_up_after_a_restart_and_after_the_tab_was_hidden(
     await runtime.chat("helper", "Hello.", wait="final")
     await page.evaluate(hide, False)
     await expect(row(page, "helper")).to_contain_text("Done")
+
+
+async def test_a_paused_session_is_resumed(console, model):
+    page = console.page
+    runtime = await console.start("lead", resume_max_age_seconds=0)
+    request = await runtime.chat("lead", "Go.", wait="none")
+    await model.next("lead")
+    await console.open(f"#/sessions/{request.session_id}")
+    await expect(page.locator(".session-activity")).to_have_text("Thinking")
+
+    await console.restart()
+    await expect(row(page, "lead")).to_contain_text("Paused")
+    model.script("lead", say("Done."))
+    await page.locator(".session-header").get_by_role("button", name="Resume").click()
+    assert (await console.rig.final(request)).content == "Done."

@@ -35,3 +35,13 @@ async def test_a_pasted_token_leads_to_the_page_that_was_asked_for_until_it_is_r
 
     await page.evaluate("localStorage.setItem('wakeful.token', 'outdated'); location.hash = '/daemons'")
     await expect(page.get_by_role("alert")).to_contain_text("no longer accepts your token")
+
+
+async def test_a_chosen_theme_outranks_the_systems_and_is_remembered(console):
+    page = console.page
+    await page.emulate_media(color_scheme="dark")
+    await console.start("lead")
+    await expect(page.locator("body")).not_to_have_css("background-color", "rgb(255, 255, 255)")
+    await page.get_by_role("button", name="Switch to light").click()
+    await page.reload()
+    await expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")

@@ -26,7 +26,7 @@ export function sessionTree({ onToggle, signal }) {
     const height = rowHeight();
     const start = Math.max(Math.floor(element.scrollTop / height) - OVERSCAN, 0);
     const inView = rows.slice(start, start + Math.ceil(element.clientHeight / height) + 2 * OVERSCAN);
-    canvas.style.setProperty("--above", start);
+    canvas.style.paddingTop = `${start * height}px`;
     show(inView.map(describe));
     for (const row of canvas.children) {
       row.ariaSelected = row.dataset.id === selected;
@@ -95,7 +95,7 @@ export function sessionTree({ onToggle, signal }) {
     /** With `scroll`, goes to the selected row, and says whether it is there. */
     update(next, selectedId, scroll) {
       rows = next;
-      canvas.style.setProperty("--rows", rows.length);
+      canvas.style.height = `calc(${rows.length} * var(--row))`;
       selected = selectedId;
       const found = scroll && indexOf(selected) >= 0;
       if (found) moveTo(indexOf(selected));
