@@ -39,6 +39,11 @@ def _key(session: Session) -> str | None:
     return f"{session.id}/{run.id}/{run.pauses}" if run and not run.paused else None
 
 
+class _Manager(QueueManager):
+    async def verify_structure(self) -> None:
+        """`jobs.install` has seen to it."""
+
+
 class QueueDispatcher:
     def __init__(self, database: Postgres, bus: Bus, settings: Callable[[], Settings], *, only_own: bool) -> None:
         """With `only_own`, this process takes only the jobs that it has submitted."""
@@ -46,7 +51,8 @@ class QueueDispatcher:
         self._driver = jobs.Driver(database)
         self._jobs = jobs.Jobs(self._driver, self._room, lambda: bus.send(news.Requeued()))
         self._jobs.only = set() if only_own else None
-        self._manager = QueueManager(self._jobs, Channel(jobs.CHANNEL))
+        self._manager = _Manager(self._jobs, Channel(jobs.CHANNEL))
+        self._jobs.picked = self._manager.job_context
         self._executor: Executor | None = None
         self._tasks: set[asyncio.Task[None]] = set()
         self._loops: list[asyncio.Task[None]] = []
@@ -67,6 +73,10 @@ class QueueDispatcher:
                     tx.after_commit.append(partial(self._want, self._jobs.only, key))
 
         tx.before_commit.append(enqueue)
+
+    async def prepare(self) -> None:
+        await jobs.install(self._database)
+        self._jobs.outage_at = await jobs.server_started_at(self._database)
 
     def _want(self, wanted: set[str], key: str) -> None:
         wanted.add(key)
@@ -136,7 +146,6 @@ class QueueDispatcher:
         except Unavailable:
             pass
         finally:
-            self._jobs.picked.discard(job.id)
             self._freed.set()
 
     async def _execute(self, session_id: str, run_id: str) -> bool:

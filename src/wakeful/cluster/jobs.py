@@ -1,10 +1,12 @@
 """PgQueuer's queries, with the changes that its defaults need for work that must never be dropped."""
 
+import asyncio
 import time
 import uuid
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from datetime import timedelta
+from importlib.metadata import version
 from typing import Any, Self
 
 from pgqueuer import AsyncpgDriver, Job, Queries
@@ -14,6 +16,7 @@ from pgqueuer.domain.settings import DBSettings, Durability
 from wakeful.errors import Unavailable
 from wakeful.store.postgres.database import Postgres
 from wakeful.store.postgres.link import Raw
+from wakeful.store.postgres.writer import PATIENCE_SECONDS
 
 ENTRYPOINT = "run"
 CHANNEL = "wakeful_jobs"
@@ -37,6 +40,13 @@ _ADOPT = """
 UPDATE pgqueuer SET status = 'picked', queue_manager_id = $1, heartbeat = now(), updated = now()
 WHERE dedupe_key = ANY($2) AND (status = 'queued' OR status = 'picked' AND heartbeat < now() - $3::interval) RETURNING *
 """
+_GIVE_BACK = "UPDATE pgqueuer SET status = 'queued', queue_manager_id = NULL WHERE id = $1 AND queue_manager_id = $2"
+# A row that is locked is being deleted or taken over, and to wait for it could deadlock.
+_BEAT = """
+UPDATE pgqueuer SET heartbeat = now()
+WHERE id = ANY(ARRAY(SELECT id FROM pgqueuer WHERE id = ANY($1::bigint[]) FOR NO KEY UPDATE SKIP LOCKED))
+"""
+_INSTALLED = "SELECT to_regclass('pgqueuer')::oid, obj_description(to_regclass('pgqueuer'), 'pg_class')"
 _STILL_THERE = "SELECT dedupe_key FROM pgqueuer WHERE dedupe_key = ANY($1) AND status IN ('queued', 'picked')"
 _CHANGED = (
     f'{{"type": "table_changed_event", "channel": "{CHANNEL}", "operation": "insert", "table": "pgqueuer",'
@@ -50,10 +60,16 @@ def _on(raw: Any) -> Queries:
 
 async def install(database: Postgres) -> None:
     async with database.alone() as raw:
-        if await raw.fetchval("SELECT to_regclass('pgqueuer')::oid"):
-            await _on(raw).upgrade()
-        else:
-            await _on(raw).install()
+        [(table, made_by)] = await raw.fetch(_INSTALLED)
+        if made_by != (ours := version("pgqueuer")):  # an upgrade locks the queue, even if it has nothing to do
+            await (_on(raw).upgrade() if table else _on(raw).install())
+            await raw.execute(f"COMMENT ON TABLE pgqueuer IS '{ours}'")
+
+
+async def server_started_at(database: Postgres) -> float:
+    """On the monotonic clock."""
+    uptime = await database.use(lambda raw: raw.fetchval("SELECT now() - pg_postmaster_start_time()"), PATIENCE_SECONDS)
+    return time.monotonic() - float(uptime.total_seconds())
 
 
 async def enqueue(raw: Raw, keys: list[str]) -> None:
@@ -102,7 +118,7 @@ class Jobs(Queries):
         untyped: Any = driver
         super().__init__(untyped, *_BUILDERS)
         self._driver, self._room, self._requeued = driver, room, requeued
-        self.picked: set[int] = set()
+        self.picked: Collection[int] = ()
         self.over: set[int] = set()
         """The jobs whose runs have ended. Only these are deleted."""
         self.only: set[str] | None = None
@@ -131,7 +147,6 @@ class Jobs(Queries):
         except Unavailable:
             self.outage_at = time.monotonic()
             return []
-        self.picked.update(job.id for job in jobs)
         return jobs
 
     async def _adopt(self, keys: set[str], manager: uuid.UUID, heartbeat_timeout: timedelta) -> list[Job]:
@@ -154,12 +169,19 @@ class Jobs(Queries):
                 await super().log_jobs(over)
 
     async def update_heartbeat(self, job_ids: list[Any]) -> None:
-        with suppress(Unavailable):
-            await super().update_heartbeat(job_ids)
+        """One that fails is soon tried again, since a job is taken over once it has missed a single one."""
+        while job_ids:
+            try:
+                await self.driver.execute(_BEAT, job_ids)
+                return
+            except Unavailable:
+                await asyncio.sleep(0.1)
+            job_ids = [id for id in job_ids if id in self.picked]
 
     async def retry_job(self, job: Job, delay: timedelta, traceback_record: Any) -> None:
+        """Unless another worker has taken it over."""
         with suppress(Unavailable):
-            await super().retry_job(job, delay, None)
+            await self.driver.execute(_GIVE_BACK, job.id, job.queue_manager_id)
             self._requeued()
 
     # No job is ever deferred, and the bus watches its own connection, so these need no round trip.

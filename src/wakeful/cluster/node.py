@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 
-from wakeful.cluster import jobs
 from wakeful.cluster.dispatcher import QueueDispatcher
 from wakeful.cluster.relay import Relay
 from wakeful.execution.executor import Executor
@@ -24,7 +23,7 @@ class Node:
     async def join(
         self, stack: AsyncExitStack, store: Store, executor: Executor, models: Models, *, executes: bool
     ) -> None:
-        await jobs.install(self.database)
+        await self.dispatcher.prepare()
         relay = Relay(self.database, self._bus, executor.meters, models, executes=executes)
         relay.on_requeue, self.dispatcher.alone = self.dispatcher.poke, lambda: relay.alone
         store.observers.append(relay.announce)

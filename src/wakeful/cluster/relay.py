@@ -40,6 +40,7 @@ class Relay:
         self.on_requeue: Callable[[], None] = lambda: None
         bus.channels[news.CHANNEL] = self._receive
         bus.on_reconnect.append(self._start_over)
+        database.on_totals = self._hear_totals
         self._feed.on_view = lambda session_id: bus.send(news.Viewing(session_id))
         self._feed.on_live = self._forward
         models.on_cool_down = lambda key, seconds: bus.send(news.CoolDown(key, seconds))
@@ -95,11 +96,12 @@ class Relay:
 
     def _receive(self, payload: str) -> None:
         node, _, items = news.decode(payload)
-        for item in items:
-            if isinstance(item, news.Totals):
-                self._meters.hear(item.budget_id, item.tokens, item.cost_usd, item.wall_seconds, item.clocked_at)
-            elif node != self._database.node:
+        if node != self._database.node:
+            for item in items:
                 self._hear(node, item)
+
+    def _hear_totals(self, item: news.Totals) -> None:
+        self._meters.hear(item.budget_id, item.tokens, item.cost_usd, item.wall_seconds, item.clocked_at)
 
     def _hear(self, node: str, item: news.Item) -> None:
         match item:
@@ -109,6 +111,8 @@ class Relay:
                     self._inbox.put_nowait(item)
             case news.Live(event) if event.session_id in self._feed.viewed:
                 self._inbox.put_nowait(item)
+            case news.Totals():
+                self._hear_totals(item)
             case news.Updated(event):
                 self._feed.pass_on(event)
             case news.Viewing(session_id):

@@ -89,7 +89,8 @@ class Courier:
                 due = [time.time() + OUTAGE_SECONDS]
             if self._closing and not self._attempts and not self._changed.is_set():
                 return
-            await wait_until(self._changed, min(filter(None, due), default=None))
+            # Nobody tells of what another process had yet to deliver when it died.
+            await wait_until(self._changed, min(filter(None, [*due, time.time() + LEASE_SECONDS])))
 
     async def _start_due(self, webhook: Webhook) -> float | None:
         """Returns when to look again, unless the end of an attempt or a new notification will say."""

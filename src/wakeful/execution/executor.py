@@ -36,7 +36,7 @@ class Executor:
         self._clustered = clustered
         self._store = store
         self._roster = roster
-        self.meters = Meters(store)
+        self.meters = Meters(store, clustered=clustered)
         self._built_in = BuiltInEngine(roster.open)
         self._claude: ClaudeEngine | None = None
         self._running: dict[Lease, RunHost | None] = {}

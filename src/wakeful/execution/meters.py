@@ -74,7 +74,8 @@ class Meter:
         """For the day's budget, which has no clock, and which every process would wait for if it were locked."""
         if tokens or cost:
             await tx.connection.tally(self.budget.id, tokens, cost)
-            tx.after_commit.append(partial(self._add, tokens, cost))
+            if not self._meters.clustered:  # else it hears the total, which has everybody's spending
+                tx.after_commit.append(partial(self._add, tokens, cost))
 
     def _add(self, tokens: int, cost: float) -> None:
         self.budget.tokens += tokens
@@ -124,7 +125,8 @@ class Meter:
 
 
 class Meters:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, *, clustered: bool) -> None:
+        self.clustered = clustered
         self._store = store
         self._meters: dict[str, Meter] = {}
         self._day: Meter | None = None
@@ -137,7 +139,6 @@ class Meters:
         """By model, the highest price of an output token so far. None: its calls have no price."""
 
     def hear(self, budget_id: str, *totals: Any) -> None:
-        """From another process."""
         if meter := self._day if self._day and self._day.budget.id == budget_id else self._meters.get(budget_id):
             meter.hear(*totals)
 
@@ -217,7 +218,7 @@ class Meters:
 
     async def _store_clock(self, tx: Transaction, meter: Meter) -> None:
         """B1: the wall clock stops a run in mid-call."""
-        if not meter.leases:
+        if not await _any_is_ours(tx, meter.leases):
             return
         try:
             budgets.check_clock(await meter.charge(tx, 0, 0))
@@ -227,3 +228,12 @@ class Meters:
             for lease, session in reversed(stopped):  # helpers first, or their errors would wake their parents again
                 if lease.claim.live_run(session):
                     await stopping.fail(tx, session, str(error))
+
+
+async def _any_is_ours(tx: Transaction, leases: set[Lease]) -> bool:
+    """A process that was frozen may not know yet that its runs were taken over. Locking a session tells it."""
+    for lease in list(leases):
+        await tx.lock(lease.session_id)
+        if not lease.superseded:
+            return True
+    return False

@@ -104,7 +104,10 @@ async def worktrees(db: Queries, root_id: str) -> list[Worktree]:
 
 
 async def lock_members(tx: Transaction, root_id: str) -> list[str]:
-    return await tx.column("SELECT id FROM sessions WHERE root_id = :root ORDER BY id FOR NO KEY UPDATE", root=root_id)
+    ids = await tx.column("SELECT id FROM sessions WHERE root_id = :root ORDER BY id", root=root_id)
+    for id in ids:
+        await tx.connection.lock("sessions", id)
+    return ids
 
 
 async def delete_sessions(tx: Transaction, ids: list[str]) -> None:
@@ -184,9 +187,10 @@ async def ids_with_a_run_after(db: Queries, run_id: str) -> list[str]:
 
 
 async def lock_image(tx: Transaction, id: str) -> None:
-    await tx.column("SELECT id FROM images WHERE id = :id FOR NO KEY UPDATE", id=id)
+    await tx.connection.lock("images", id)
 
 
 async def delete_unused_profiles(tx: Transaction, ids: list[str]) -> None:
+    await tx.connection.lock("profiles", "")
     in_use = "SELECT profile_id FROM sessions WHERE profile_id = ANY(:ids)"
     await tx.connection.execute(f"DELETE FROM profiles WHERE id = ANY(:ids) AND id NOT IN ({in_use})", {"ids": ids})

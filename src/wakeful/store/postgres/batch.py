@@ -3,8 +3,8 @@
 A round trip costs more than most statements. So rows are locked for the whole batch at once, and a write is held back
 until something reads its table, to go out with others of its kind.
 
-Locks are waited for only in one order: sessions by id, then budgets by id. One that is wanted out of turn is tried, and
-if somebody has it, the batch starts again and takes it in its turn. So batches don't deadlock, whatever the rules lock.
+Locks are waited for only in one order: sessions by id, budgets by id, then any other. One that is wanted out of turn is
+tried, and if somebody has it, the batch starts again and takes it in its turn. So the rules may lock in any order.
 """
 
 import re
@@ -25,6 +25,7 @@ CatchUp = Callable[[Queries, str, int], Awaitable[None]]
 Key = tuple[bool, str]
 """Whether it is a budget's, and an id. Locks are waited for in this order."""
 
+_PAST_ALL: Key = (True, "\U0010ffff")
 _SEQS = "SELECT id, (SELECT max(seq) FROM log WHERE session_id = id) FROM unnest($1::text[]) AS id"
 _TALLY = "UPDATE budgets SET tokens = tokens + $2, cost_usd = cost_usd + $3 WHERE id = $1 RETURNING tokens, cost_usd"
 
@@ -110,6 +111,8 @@ class Batch(Direct):
 
     async def fetch(self, sql: str, params: Params) -> list[Row]:
         await self._flush_for(sql)
+        if sql.endswith("FOR NO KEY UPDATE"):
+            self._last = _PAST_ALL
         return await super().fetch(sql, params)
 
     async def fetch_page(self, sql: str, params: Params, limit: int) -> tuple[list[Row], bool]:
@@ -141,7 +144,11 @@ class Batch(Direct):
 
     async def lock(self, table: str, id: str) -> None:
         is_budget = table == "budgets"
-        if (is_budget, id) not in self._held and id.isprintable():
+        if not is_budget and table != "sessions":
+            # Inserting a row that is there already locks no row, but does lock the table against this.
+            self._last = _PAST_ALL
+            await self.raw.execute(f"LOCK TABLE {table} IN SHARE ROW EXCLUSIVE MODE")
+        elif (is_budget, id) not in self._held and id.isprintable():
             others = self._likely_budgets if is_budget and not self._last[0] else ()
             await self._lock(is_budget, list({id, *others}))
 

@@ -13,9 +13,8 @@ from wakeful.errors import ConfigError, Unavailable
 from wakeful.store.database import Connection, Job, Near
 from wakeful.store.migrate import migrate
 from wakeful.store.postgres import news, writer
-from wakeful.store.postgres.batch import Batch
 from wakeful.store.postgres.feed import SharedFeed
-from wakeful.store.postgres.link import LOST, OPTIONS, SCHEMA, Address, Direct, Raw
+from wakeful.store.postgres.link import LOST, OPTIONS, SCHEMA, STALL_SECONDS, Address, Direct, Raw
 from wakeful.store.postgres.writer import Writer
 
 T = TypeVar("T")
@@ -35,7 +34,8 @@ class Postgres:
         self.address = Address(url)
         self.node = os.urandom(6).hex()
         self.feed = SharedFeed()
-        self._writers = [Writer(self.address, self.feed.catch_up, self._announce) for _ in range(WRITERS)]
+        self.on_totals: Callable[[news.Totals], None] = lambda _: None
+        self._writers = [Writer(self.address, self.node, self.feed.catch_up, self._told) for _ in range(WRITERS)]
         self._pool = asyncpg.create_pool(self.address.url, min_size=0, max_size=READERS, reset=_as_it_is, **OPTIONS)
         self._reads: set[asyncio.Task[object]] = set()
         self._closed = False
@@ -49,6 +49,7 @@ class Postgres:
             why = "its URL is malformed" if isinstance(error, ValueError) else str(error) or type(error).__name__
             raise ConfigError(f"Can't open the database {self.address.name}: {why}.") from None
         try:
+            await raw.execute(f"SET idle_session_timeout = '{4 * STALL_SECONDS}s'")  # a frozen process loses the lock
             await raw.execute("SELECT pg_advisory_lock($1)", _MIGRATION_LOCK)
             yield raw
         except (*LOST, asyncpg.PostgresError) as error:
@@ -74,8 +75,10 @@ class Postgres:
         self._writers[1 + hash(near[0]) % (WRITERS - 1) if near else 0].submit(job)
         return job.future
 
-    async def _announce(self, batch: Batch) -> None:
-        await news.send(batch.raw, self.node, batch.news)
+    def _told(self, items: list[news.Item]) -> None:
+        for item in items:
+            if isinstance(item, news.Totals):
+                self.on_totals(item)
 
     async def read(self, work: Callable[[Connection], Awaitable[T]]) -> T:
         async def in_snapshot(raw: Raw) -> T:

@@ -56,7 +56,8 @@ class Address:
             raise ConfigError("The database's URL is malformed. Percent-encode what its password has.") from None
         if parts.scheme not in ("postgresql", "postgres"):
             raise ConfigError("The database's URL must start with postgresql://. For SQLite, give none.")
-        self.name = self.url.partition("://")[2].rpartition("@")[2].partition("?")[0] or "PostgreSQL"
+        unclear = "@" in parts.path + parts.query + parts.fragment  # so the password might end anywhere
+        self.name = ("" if unclear else parts.netloc.rpartition("@")[2] + parts.path) or "PostgreSQL"
 
     async def connect(self, **options: Any) -> "asyncpg.Connection[asyncpg.Record]":
         raw: asyncpg.Connection[asyncpg.Record] = await asyncpg.connect(self.url, **OPTIONS | options)

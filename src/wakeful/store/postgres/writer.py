@@ -5,13 +5,14 @@ import os
 import random
 import time
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from itertools import islice
 
 import asyncpg
 
 from wakeful.errors import Unavailable
 from wakeful.store.database import Job
+from wakeful.store.postgres import news
 from wakeful.store.postgres.batch import Batch, CatchUp, Key, Restart
 from wakeful.store.postgres.link import LOST, STALL_SECONDS, Address
 
@@ -34,10 +35,11 @@ WHERE datname = current_database() AND usename = current_user AND application_na
 
 
 class Writer:
-    def __init__(self, address: Address, catch_up: CatchUp, announce: Callable[[Batch], Awaitable[None]]) -> None:
+    def __init__(self, address: Address, node: str, catch_up: CatchUp, told: Callable[[list[news.Item]], None]) -> None:
+        """`told` gets the news of each batch that has committed, before its jobs finish."""
         self._address = address
         self._catch_up = catch_up
-        self._announce = announce
+        self._node, self._told = node, told
         self._id = os.urandom(12).hex()
         self._number = 0
         self._raw: asyncpg.Connection[asyncpg.Record] | None = None
@@ -63,7 +65,7 @@ class Writer:
                 jobs = list(islice(self._queue, 1 if alone else BATCH_JOBS))
                 alone = max(alone - 1, 0)
                 try:
-                    jobs = await self._commit(jobs)
+                    self._told((await self._commit(jobs)).news)
                 except Exception as error:
                     self._disconnect()
                     if isinstance(error, Unavailable):
@@ -79,8 +81,8 @@ class Writer:
         finally:
             self._task = None
 
-    async def _commit(self, jobs: list[Job]) -> list[Job]:
-        """Returns those that it got to."""
+    async def _commit(self, jobs: list[Job]) -> Batch:
+        """Removes from `jobs` those that it didn't get to."""
         wanted: set[Key] = {(False, job.near[1]) for job in jobs if job.near}
         refused: set[int] = set()
         races, deadline, stalled = 0, None, False
@@ -91,7 +93,7 @@ class Writer:
                 if stalled:
                     await raw.execute(_END_FROZEN)
                 try:
-                    done = await self._run(raw, jobs, wanted, refused)
+                    batch = await self._run(raw, jobs, wanted, refused)
                 except (Restart, *_RACE, asyncpg.LockNotAvailableError) as setback:
                     await raw.execute("ROLLBACK")
                     stalled = isinstance(setback, asyncpg.LockNotAvailableError)
@@ -102,11 +104,11 @@ class Writer:
                     continue
                 in_doubt = True
                 await raw.execute("COMMIT")
-                return done
+                return batch
             except LOST as error:
                 self._disconnect()
                 if in_doubt and await self._has_committed():
-                    return done
+                    return batch
                 deadline = deadline or time.monotonic() + PATIENCE_SECONDS
                 if self.closing or time.monotonic() > deadline:
                     raise self._address.unavailable(error, " Nothing was stored.") from None
@@ -114,7 +116,7 @@ class Writer:
 
     async def _run(
         self, raw: "asyncpg.Connection[asyncpg.Record]", jobs: list[Job], wanted: set[Key], refused: set[int]
-    ) -> list[Job]:
+    ) -> Batch:
         self._number += 1
         await raw.execute(_BEGIN.format(self._id, self._number))
         batch = Batch(raw, wanted, self._catch_up)
@@ -138,8 +140,8 @@ class Writer:
                     refused.add(index)
                     raise Restart from None
         await batch.finish()
-        await self._announce(batch)
-        return jobs
+        await news.send(raw, self._node, batch.news)
+        return batch
 
     async def _has_committed(self) -> bool:
         """The connection was lost during a commit. Repeating it could double a message, so the answer is waited for."""
