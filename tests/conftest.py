@@ -1,7 +1,5 @@
-import asyncio
 import os
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -30,6 +28,7 @@ def pytest_addoption(parser):
     choices = ["chat", "responses", "anthropic", "claude-cli"]
     parser.addoption("--engine", default="chat", choices=choices, help="the built-in engine's API, or the Claude CLI")
     parser.addoption("--database", default="sqlite", choices=["sqlite", "postgres"])
+    parser.addoption("--restarts", action="store_true", help="on PostgreSQL, roll each batch back and run it again")
 
 
 @pytest.fixture
@@ -59,10 +58,26 @@ def database_url(request, clean_environment, monkeypatch):
         return None
     if request.node.get_closest_marker("sqlite_only"):
         pytest.skip("it is about SQLite")
-    with ThreadPoolExecutor() as thread:
-        url = thread.submit(asyncio.run, request.getfixturevalue("postgres").emptied()).result()
+    url = request.getfixturevalue("postgres").emptied()
     monkeypatch.setenv("WAKEFUL_DATABASE_URL", url)
+    if request.config.getoption("--restarts"):
+        request.getfixturevalue("restarts")
     return url
+
+
+@pytest.fixture
+def restarts(monkeypatch):
+    """Every batch of writes runs twice, as it does when it loses a race."""
+    from wakeful.store.postgres.writer import Writer
+
+    run = Writer._run
+
+    async def twice(self, raw, *arguments):
+        await run(self, raw, *arguments)
+        await raw.execute("ROLLBACK")
+        return await run(self, raw, *arguments)
+
+    monkeypatch.setattr(Writer, "_run", twice)
 
 
 @pytest.fixture

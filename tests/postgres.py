@@ -1,13 +1,69 @@
 """A real PostgreSQL server on a scratch folder, which the tests start and stop."""
 
+import asyncio
 import os
+import re
 import shutil
 import socket
+import sqlite3
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 import pytest
+
+from wakeful.store.migrate import MIGRATIONS
+
+FORMAT = len(list(MIGRATIONS.glob("*.sql")))
+# Deleting rows is many times faster than making the tables again, or truncating them.
+EMPTY = """DO $$ DECLARE name text; is_current boolean := false; BEGIN
+PERFORM pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'wakeful';
+IF to_regclass('wakeful.migrations') IS NOT NULL THEN
+    SELECT max(version) = %d INTO is_current FROM wakeful.migrations;
+END IF;
+IF is_current THEN
+    FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = 'wakeful' AND tablename <> 'migrations' LOOP
+        EXECUTE 'DELETE FROM wakeful.' || name;
+    END LOOP;
+ELSE
+    DROP SCHEMA IF EXISTS wakeful CASCADE;
+END IF;
+END $$"""
+
+
+async def _fetch(url, statement, *values):
+    import asyncpg
+
+    connection = await asyncpg.connect(url, ssl=False, server_settings={"search_path": "wakeful"})
+    try:
+        return [tuple(row) for row in await connection.fetch(statement, *values)]
+    finally:
+        await connection.close()
+
+
+def query(url, statement, *values):
+    """Blocks, so it serves inside an event loop and outside."""
+    with ThreadPoolExecutor() as thread:
+        return thread.submit(asyncio.run, _fetch(url, statement, *values)).result()
+
+
+def rows(state_dir, statement, *values):
+    """Run SQL on the test's database, whichever kind that is. Parameters are `$1`, `$2` and so on."""
+    if url := os.environ.get("WAKEFUL_DATABASE_URL"):
+        return query(url, statement, *values)
+    with closing(sqlite3.connect(state_dir / "wakeful.db", isolation_level=None)) as connection:
+        return connection.execute(re.sub(r"\$(\d)", r"?\1", statement), values).fetchall()
+
+
+def tables(state_dir):
+    """Those that the migrations have made."""
+    if os.environ.get("WAKEFUL_DATABASE_URL"):
+        sql = "SELECT tablename FROM pg_tables WHERE schemaname = 'wakeful' AND tablename !~ '^(pgqueuer|writers)'"
+    else:
+        sql = "SELECT name FROM sqlite_master WHERE type = 'table'"
+    return {name for (name,) in rows(state_dir, sql)} - {"migrations"}
 
 
 def _programs():
@@ -59,20 +115,11 @@ class Postgres:
         return f"postgresql://postgres@127.0.0.1:{self.port}/{database}"
 
     async def sql(self, statement, database="postgres"):
-        import asyncpg
+        return await _fetch(self.url(database), statement)
 
-        connection = await asyncpg.connect(self.url(database))
-        try:
-            return [tuple(row) for row in await connection.fetch(statement)]
-        finally:
-            await connection.close()
-
-    async def emptied(self):
+    def emptied(self, *, keep_tables=True):
         """The URL of its database, with nothing of an earlier test in it."""
-        await self.sql(
-            "SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'wakeful'",
-        )
-        await self.sql("DROP SCHEMA IF EXISTS wakeful CASCADE")
+        query(self.url(), EMPTY % (FORMAT if keep_tables else -1))
         return self.url()
 
     def _run(self, program, *arguments):

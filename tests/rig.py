@@ -10,13 +10,14 @@ from wakeful.schema.parse import parse
 
 
 class Rig:
-    def __init__(self, model, folder, engine=None):
+    def __init__(self, model, folder, engine=None, execute=True):
         """`engine`, if given, is that of every agent."""
+        self._execute = execute
         self.engine = engine
         self.model = model
         self.workspace = folder / "workspace"
         self.state_dir = folder / "state"
-        self.workspace.mkdir()
+        self.workspace.mkdir(parents=True, exist_ok=True)
         self.runtime = None
 
     async def start(self, *agents, resume=True, **settings):
@@ -37,6 +38,7 @@ class Rig:
             workspace=self.workspace,
             state_dir=self.state_dir,
             resume=resume,
+            execute=self._execute,
         ).__aenter__()
         return self.runtime
 

@@ -78,6 +78,7 @@ async def test_b1_time_paused_does_not_count(rig, model, clock):
     await rig.stop()
     clock.skip(25 * HOUR)
     runtime = await rig.restart()
+    await rig.event(request.session_id, "run.paused")
     assert (await runtime.session(request.session_id)).status == "paused"
     clock.skip(5 * HOUR)
     model.script("solo", work(), say("Done."))

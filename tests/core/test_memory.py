@@ -3,13 +3,12 @@ import hashlib
 import itertools
 import json
 import random
-import sqlite3
 from collections import Counter
-from contextlib import closing
 
 import msgspec
 import pytest
 
+from tests.postgres import rows
 from wakeful.core import memory as rules
 from wakeful.core import recall
 from wakeful.errors import TooLarge
@@ -23,11 +22,6 @@ async def memory(rig):
 
 async def found(memory, query, **options):
     return [entry.content for entry in await memory.search(query, **options)]
-
-
-def rows(rig, sql):
-    with closing(sqlite3.connect(rig.state_dir / "wakeful.db")) as database:
-        return database.execute(sql).fetchall()
 
 
 async def test_concurrent_writers_lose_nothing_and_one_text_is_one_entry(memory):
@@ -113,8 +107,11 @@ async def test_a_new_stemmer_leaves_nothing_of_the_old_index(memory, rig, monkey
     monkeypatch.setattr(rules, "INDEX_FORMAT", rules.INDEX_FORMAT + 1)
     await memory.delete(dropped.id)
     assert await memory.search("debugging") == [kept]
-    assert rows(rig, "SELECT term, entries FROM memory_terms") == [("DEBUGGING", 1), ("SESSIONS", 1)]
-    assert rows(rig, "SELECT term FROM memory_postings") == [("DEBUGGING",), ("SESSIONS",)]
+    assert rows(rig.state_dir, "SELECT term, entries FROM memory_terms ORDER BY term") == [
+        ("DEBUGGING", 1),
+        ("SESSIONS", 1),
+    ]
+    assert rows(rig.state_dir, "SELECT term FROM memory_postings ORDER BY term") == [("DEBUGGING",), ("SESSIONS",)]
 
 
 def test_the_index_format_is_raised_when_the_stemmer_changes():

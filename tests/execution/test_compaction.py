@@ -179,7 +179,7 @@ async def test_a_team_too_large_for_its_ids_is_restated_by_name(rig, model):
     _, call = await team.begin()
     call.use_all([("agent_spawn", {"agent": "helper", "instance_name": f"hand{number}"}) for number in range(80)])
     call = await read_until_compacted(team, await model.next("lead"))
-    assert re.findall(r"^- hand(\d+)", call.seen, re.MULTILINE) == [str(number) for number in range(80)]
+    assert sorted(map(int, re.findall(r"^- hand(\d+)", call.seen, re.MULTILINE))) == list(range(80))
 
 
 async def test_a_summary_is_no_reply_is_not_shown_and_cannot_pose_as_mail(rig, model):

@@ -4,13 +4,12 @@ import hashlib
 import hmac
 import json
 import signal
-import sqlite3
 import sys
-from contextlib import closing
 
 import pytest
 from aiohttp import web
 
+from tests.postgres import rows
 from tests.proofs.server import Server
 from wakeful import Agent, Runtime
 from wakeful.execution import courier
@@ -86,8 +85,7 @@ def short_flush(monkeypatch):
 
 
 def stored(state_dir):
-    with closing(sqlite3.connect(state_dir / "wakeful.db")) as database:
-        return database.execute("SELECT id, failures FROM outbox").fetchall()
+    return rows(state_dir, "SELECT id, failures FROM outbox")
 
 
 def test_the_signature_is_what_the_reference_library_makes():
@@ -183,6 +181,21 @@ async def test_it_is_retried_for_a_day_across_restarts_and_no_secret_is_kept(
     assert stored(rig.state_dir) == []
     kept = caplog.text.encode() + b"".join(path.read_bytes() for path in rig.state_dir.glob("wakeful.db*"))
     assert not any(secret in kept for secret in (b"hush", KEY, SECRET.encode()))
+
+
+async def test_what_a_dead_process_left_undelivered_is_taken_up(rig, model, receiver, clock):
+    model.script("solo", say("Done."))
+    await (await rig.start("solo", webhooks=[receiver.hook()])).chat("solo", "Go.")
+    first = await receiver.next()
+    [(endpoint, body)] = rows(rig.state_dir, "SELECT endpoint, body FROM outbox")
+    first.answer()
+    async with asyncio.timeout(10):
+        while stored(rig.state_dir):
+            await asyncio.sleep(0.01)
+    await rig.runtime.sessions()  # the courier's last look was asked for before this
+    rows(rig.state_dir, "INSERT INTO outbox VALUES ('left', $1, $2, $3, 0)", endpoint, body, clock.time())
+    clock.advance(courier.LEASE_SECONDS)
+    assert (await receiver.next()).answer().id == "left"
 
 
 async def test_an_endpoint_can_ask_for_time_or_for_no_more(rig, model, receiver, clock, logged):

@@ -22,6 +22,10 @@ def order(name):
     return f"Do <{name}>."
 
 
+def leave_in_a_file(tag):
+    return [("shell", {"command": f"echo {tag} >> effects"}), ("sleep", {"seconds": 0.01})]
+
+
 class Job:
     """`tools(tag)` gives a leaf's tool calls. The one that isn't safe to repeat leaves the tag somewhere."""
 

@@ -19,6 +19,8 @@ PATIENCE_SECONDS = 60
 
 
 class Server:
+    takeover_seconds = 2
+
     def __init__(self, folder, model, agents):
         self.workspace, self.state_dir = folder / "workspace", folder / "state"
         self._home = folder
@@ -27,7 +29,7 @@ class Server:
         self.complaints = []
         """The warnings and errors that it logged, in any life."""
         definitions = self.workspace / ".wakeful/agents"
-        definitions.mkdir(parents=True)
+        definitions.mkdir(parents=True, exist_ok=True)
         for name in agents:
             (definitions / f"{name}.md").write_text(f"---\ndescription: The {name}.\n---\nYou are the {name}.\n")
 
@@ -42,7 +44,11 @@ class Server:
 
     async def start(self, settings=""):
         settings = f'{self._model.settings_toml}permissions.allow = ["shell"]\n{settings}'
-        (self.workspace / ".wakeful/settings.toml").write_text(settings)
+        if "WAKEFUL_DATABASE_URL" in os.environ:
+            settings += f"\ncluster.takeover_seconds = {self.takeover_seconds}\n"
+        file = self.workspace / ".wakeful/settings.toml"
+        if not file.exists() or file.read_text() != settings:  # another server may be reading it
+            file.write_text(settings)
         env = {
             "PATH": os.environ["PATH"],
             "HOME": str(self._home),
@@ -92,6 +98,8 @@ class Server:
     async def api(self, method, path, **options):
         async with self._http.request(method, self._url + path, **options) as response:
             body = await response.read()
+        if response.status == 503:
+            response.raise_for_status()  # like a lost connection, a reason to try again
         assert response.ok, f"{method} {path}: {response.status} {body.decode()}"
         return msgspec.json.decode(body)
 

@@ -109,6 +109,7 @@ async def test_k3_a_run_interrupted_too_long_ago_is_paused_until_a_person_resume
     path = f"/sessions/{request.session_id}"
     for settings in ("resume_max_age_seconds = 0", ""):  # a later start with a longer limit is no go-ahead
         await crash(server, settings)
+        await server.event(request.session_id, "run.paused")
         assert (await server.api("GET", path))["status"] == "paused"
     assert len(model.calls) == 1
 
@@ -121,8 +122,10 @@ async def test_k3_a_run_interrupted_too_long_ago_is_paused_until_a_person_resume
 async def test_k3_resuming_a_session_resumes_the_helper_that_it_is_blocked_on(rig, model):
     model.script("lead", use("agent_spawn", agent="helper", initial_message="Count."), say("Done."))
     request = await (await rig.start("lead", "helper", resume_max_age_seconds=0)).chat("lead", "go", wait="none")
-    await model.next("helper")
+    helper = await model.next("helper")
     runtime = await rig.restart()
+    for each in (request, helper):
+        await rig.event(each.session_id, "run.paused")
     assert [session.status for session in (await runtime.tree(request.session_id)).sessions] == ["paused", "paused"]
 
     model.script("helper", say("Twelve."))

@@ -8,6 +8,8 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+import pytest
+
 from tests.proofs import invariants, job
 from tests.proofs.history import History
 from wakeful import Agent, Runtime, Settings, tool
@@ -120,6 +122,7 @@ async def resume_from(model, state_dir, paid):
     return unknown
 
 
+@pytest.mark.sqlite_only  # it copies the file
 async def test_a_three_level_job_ends_right_after_a_crash_at_any_commit(model, tmp_path, monkeypatch):
     for agent in job.AGENTS:
         model.always(agent, JOB)

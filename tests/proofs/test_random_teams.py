@@ -101,6 +101,11 @@ class RandomTeam(RuleBasedStateMachine):
 
 
 @pytest.mark.timeout(3600)  # for the long profile; each wait has a limit of its own
-def test_a_random_team_comes_to_rest_with_nothing_lost_or_doubled():
+def test_a_random_team_comes_to_rest_with_nothing_lost_or_doubled(database_url, request):
+    def on_an_empty_database():
+        if database_url:
+            request.getfixturevalue("postgres").emptied()
+        return RandomTeam()
+
     teams = settings().max_examples // 2  # a team costs far more than most examples
-    run_state_machine_as_test(RandomTeam, settings=settings(max_examples=teams))
+    run_state_machine_as_test(on_an_empty_database, settings=settings(max_examples=teams))

@@ -5,6 +5,8 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from tests.proofs.history import History
 from tests.proofs.invariants import faults
 from wakeful import Agent, tool
@@ -13,6 +15,7 @@ from wakeful.testing import say
 DUMP = Path(__file__).with_name("format_1.sql")
 
 
+@pytest.mark.sqlite_only
 async def test_nothing_is_lost_and_its_work_finishes(rig, model, clock):
     deployed = []
 

@@ -1,22 +1,18 @@
 """Migrations, and the lock on the state folder."""
 
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
 
+from tests.postgres import FORMAT, rows, tables
 from wakeful import Runtime
 from wakeful.errors import ConfigError, StateLocked, Unavailable
 from wakeful.store import migrate
 from wakeful.testing import say
 
-FORMAT = len(list(migrate.MIGRATIONS.glob("*.sql")))
-
 
 def sql(rig, statement):
-    with closing(sqlite3.connect(rig.state_dir / "wakeful.db", isolation_level=None)) as connection:
-        return [row[0] for row in connection.execute(statement)]
+    return [row[0] for row in rows(rig.state_dir, statement)]
 
 
 @pytest.fixture
@@ -32,8 +28,7 @@ async def test_a_fresh_database_gets_every_migration_and_a_reopened_one_keeps_it
     request = await runtime.chat("solo", "Go.")
     runtime = await rig.restart()
     assert await runtime.request(request.request_id) == request
-    assert sql(rig, "SELECT version FROM migrations") == list(range(1, FORMAT + 1))
-    assert sql(rig, "PRAGMA journal_mode") == ["wal"]
+    assert sql(rig, "SELECT version FROM migrations ORDER BY version") == list(range(1, FORMAT + 1))
     assert rig.state_dir.stat().st_mode & 0o777 == 0o700
 
 
@@ -45,12 +40,12 @@ async def test_an_older_database_gets_only_the_new_migration(rig, add_migration)
     assert sql(rig, "SELECT id FROM extra") == ["a;b"]
 
 
-async def test_a_migration_that_fails_changes_nothing(rig, add_migration):
+async def test_a_migration_that_fails_changes_nothing(rig, add_migration, database_url):
     await rig.start()
     add_migration("CREATE TABLE extra (id TEXT);\nINSERT INTO missing VALUES (1);\n")
-    with pytest.raises(Unavailable, match="missing"):
+    with pytest.raises(ConfigError if database_url else Unavailable, match="missing"):
         await rig.restart()
-    assert sql(rig, "SELECT name FROM sqlite_master WHERE name = 'extra'") == []
+    assert "extra" not in tables(rig.state_dir)
     assert sql(rig, "SELECT max(version) FROM migrations") == [FORMAT]
 
 
@@ -64,6 +59,7 @@ async def test_a_newer_format_is_refused_and_the_folder_is_let_go(rig):
     await rig.restart()
 
 
+@pytest.mark.sqlite_only
 async def test_a_file_that_is_no_database_is_named_and_left_alone(rig):
     rig.state_dir.mkdir()
     (rig.state_dir / "wakeful.db").write_text("Some notes.\n" * 100)
@@ -74,10 +70,11 @@ async def test_a_file_that_is_no_database_is_named_and_left_alone(rig):
 
 async def test_a_file_in_place_of_the_state_folder_is_named(rig):
     rig.state_dir.touch()
-    with pytest.raises(ConfigError, match=r"Can't use .*state as the state folder"):
+    with pytest.raises(ConfigError, match=r"Can't use .*/state\S* as the state folder"):
         await rig.start()
 
 
+@pytest.mark.sqlite_only
 async def test_a_second_runtime_is_refused_and_disturbs_nothing(rig, model):
     runtime = await rig.start("solo")
     request = await runtime.chat("solo", "Go.", wait="none")
@@ -90,9 +87,11 @@ async def test_a_second_runtime_is_refused_and_disturbs_nothing(rig, model):
     assert ((await rig.final(request)).content, len(model.calls)) == ("Done.", 1)
 
 
+@pytest.mark.sqlite_only
 async def test_a_runtime_that_has_stopped_leaves_its_database_as_one_file(rig, model):
     runtime = await rig.start("solo")
     model.script("solo", say("Done."))
     await runtime.chat("solo", "Go.")
+    assert sql(rig, "PRAGMA journal_mode") == ["wal"]
     await rig.stop()
     assert [file.name for file in rig.state_dir.glob("wakeful.db*")] == ["wakeful.db"]

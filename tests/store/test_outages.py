@@ -17,6 +17,8 @@ from wakeful.errors import Unavailable
 from wakeful.store import sqlite
 from wakeful.testing import ScriptedModel, say, use
 
+pytestmark = pytest.mark.sqlite_only  # PostgreSQL's are in tests/cluster
+
 
 @contextmanager
 def locked(rig):

@@ -6,9 +6,10 @@ import pytest
 
 from tests.delivery.team import Team
 from tests.pictures import b64, png
+from tests.postgres import rows
 from tests.proofs.history import History
 from tests.repository.repo import init, sh
-from tests.upkeep.database import filled_tables, lengthen, sql
+from tests.upkeep.database import filled_tables, lengthen
 from wakeful import Agent, tool
 from wakeful.core import orphans
 from wakeful.errors import InvalidInput, NotFound, Unavailable
@@ -83,7 +84,7 @@ async def test_an_old_tree_goes_with_all_that_was_its_alone(team, rig, model, pr
     pruned = await prune()
     assert (pruned.trees, pruned.sessions, pruned.listed) == (1, 2, planned.listed)
     assert filled_tables(rig.state_dir) == set()
-    assert sql(rig.state_dir / "wakeful.db", "SELECT scope FROM budgets") == ["day"]
+    assert rows(rig.state_dir, "SELECT scope FROM budgets") == [("day",)]
     with pytest.raises(NotFound):
         await rig.runtime.cancel(request.session_id)
     with pytest.raises(NotFound):
@@ -114,7 +115,7 @@ async def test_a_tree_is_as_young_as_its_latest_event_and_keeps_what_it_shares(t
     assert (await runtime.trace(request.trace_id)).mail == before.mail
     await finished(rig, model, "lead", session_id=request.session_id)
     assert {image.data for image in model.calls[-1].images} == {b64(png()), b64(png(7))}
-    assert sql(rig.state_dir / "wakeful.db", "SELECT count(*) FROM budgets WHERE scope = 'subtree'") == [1]
+    assert rows(rig.state_dir, "SELECT count(*) FROM budgets WHERE scope = 'subtree'") == [(1,)]
 
 
 async def test_runs_questions_and_daemons_are_kept(rig, model, prune):
@@ -152,14 +153,14 @@ async def test_a_tree_whose_reply_is_unread_is_kept(team, rig, model, prune):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ("UPDATE mail SET state = 'queued' WHERE session_id = ?", "mail"),
-        ("INSERT INTO subscriptions VALUES ('ses_other', ?, 'trc', 'bud', 0, FALSE)", "subscription"),
-        ("INSERT INTO subscriptions VALUES (?, 'ses_other', 'trc', 'bud', 0, FALSE)", "subscription"),
+        ("UPDATE mail SET state = 'queued' WHERE session_id = $1", "mail"),
+        ("INSERT INTO subscriptions VALUES ('ses_other', $1, 'trc', 'bud', 0, FALSE)", "subscription"),
+        ("INSERT INTO subscriptions VALUES ($1, 'ses_other', 'trc', 'bud', 0, FALSE)", "subscription"),
     ],
 )
 async def test_unread_mail_and_subscriptions_each_keep_a_tree(team, rig, model, prune, change, reason):
     request = await finished(rig, model)
-    sql(rig.state_dir / "wakeful.db", change, request.session_id)
+    rows(rig.state_dir, change, request.session_id)
     assert fates(await prune()) == {request.session_id: reason}
 
 
@@ -200,9 +201,8 @@ async def test_a_reply_stays_while_a_request_of_another_trace_points_at_it(team,
     (await team.use(lead, "ramble")).say("Both done.")
     await rig.final(second)
     # As if the second trace had reached another tree.
-    path = rig.state_dir / "wakeful.db"
-    sql(path, "UPDATE runs SET trace_id = ? WHERE session_id = ?", second.trace_id, other.session_id)
-    assert sql(path, "SELECT trace_id FROM mail WHERE text LIKE '%Both done.%'") == [first.trace_id]
+    rows(rig.state_dir, "UPDATE runs SET trace_id = $1 WHERE session_id = $2", second.trace_id, other.session_id)
+    assert rows(rig.state_dir, "SELECT trace_id FROM mail WHERE text LIKE '%Both done.%'") == [(first.trace_id,)]
     clock.advance(MONTH)
     await finished(rig, model, session_id=other.session_id)
     assert (await rig.runtime.upkeep.prune("30d")).trees == 1
@@ -282,7 +282,7 @@ async def test_a_prune_can_stop_after_any_transaction(team, rig, model, clock, b
         undo()
         assert list((await History.of(rig.runtime)).sessions) == [survivor.session_id]
         assert len((await rig.runtime.trace(survivor.trace_id)).mail) == 2
-        if sql(rig.state_dir / "wakeful.db", "SELECT 1 FROM mail WHERE trace_id = ?", request.trace_id):
+        if rows(rig.state_dir, "SELECT 1 FROM mail WHERE trace_id = $1", request.trace_id):
             await rig.runtime.trace(request.trace_id)
         await rig.runtime.upkeep.prune("0s")
         assert filled_tables(rig.state_dir) == set()
