@@ -219,3 +219,13 @@ async def test_only_descendants_can_be_stopped(team, action):
     _, grandchild = await team.delegate(helper, "other")
     await team.use(lead, "agent_control", action=action, session_id=grandchild.session_id)
     assert await team.states(grandchild) == ["cancelled"]
+
+
+async def test_a_step_can_spawn_a_helper_and_send_to_it(rig, model):
+    runtime = await rig.start("lead", "helper")
+    await runtime.memory.add("A fact, so that a spawn has something to read first.")
+    spawn = "agent_spawn", {"agent": "helper", "instance_name": "scout"}
+    send = "agent_message", {"session_id": "scout", "message": "Look around."}
+    await runtime.chat("lead", "Go.", wait="none")
+    (await model.next("lead")).use_all([spawn, send])
+    assert "Look around." in (await model.next("helper")).news

@@ -25,7 +25,7 @@ from wakeful.schema.events import CHARS_PER_TOKEN, ToolCall
 from wakeful.store.queries import Queries
 from wakeful.tools.base import STORED, Tool, ToolError, ToolOutput
 from wakeful.tools.context import Child, RunContext
-from wakeful.tools.names import WRITERS
+from wakeful.tools.names import ADDRESSERS, SPAWNERS, WRITERS
 
 if TYPE_CHECKING:
     from wakeful.execution.loader import Loader
@@ -79,9 +79,22 @@ class Calls:
                 for call in group:
                     await self._make(call)
             else:
-                async with asyncio.TaskGroup() as tasks:
-                    for call in group:
-                        tasks.create_task(self._make(call))
+                await self._make_together(group)
+
+    async def _make_together(self, calls: list[ToolCall]) -> None:
+        spawns: list[asyncio.Task[None]] = []
+        async with asyncio.TaskGroup() as tasks:
+            for call in calls:
+                if call.name in SPAWNERS:
+                    spawns.append(tasks.create_task(self._make(call)))
+                elif spawns and call.name in ADDRESSERS:  # it may name a helper that this step starts
+                    tasks.create_task(self._make_after([*spawns], call))
+                else:
+                    tasks.create_task(self._make(call))
+
+    async def _make_after(self, earlier: list[asyncio.Task[None]], call: ToolCall) -> None:
+        await asyncio.wait(earlier)
+        await self._make(call)
 
     async def wait_for_blocked(self) -> None:
         """S1: a step's blocking calls are awaited together."""

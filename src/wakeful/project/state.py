@@ -94,3 +94,8 @@ def _generate(path: Path) -> None:
             os.link(draft, path)
     finally:
         Path(draft).unlink()
+
+
+def database_url() -> str | None:
+    """None: SQLite, in the state folder."""
+    return os.environ.get("WAKEFUL_DATABASE_URL", "").strip() or None

@@ -75,6 +75,7 @@ class Runtime:
         model: In place of the settings' default model.
         workspace: Where file tools work. Default: the project, else the current folder.
         state_dir: Where the database lives. Default: `WAKEFUL_STATE_DIR`, else a folder for this workspace.
+        database_url: `postgresql://...` in place of SQLite. Default: `WAKEFUL_DATABASE_URL`.
         resume: If false, no daemon ticks, and interrupted runs are left alone until a request or `resume` addresses
             their tree.
         execute: If false, work is only stored, for another process to do.
@@ -90,6 +91,7 @@ class Runtime:
         model: str | None = None,
         workspace: str | Path | None = None,
         state_dir: str | Path | None = None,
+        database_url: str | None = None,
         resume: bool = True,
         execute: bool = True,
     ) -> None:
@@ -107,6 +109,7 @@ class Runtime:
             has_files=folder is not None,
             resume=resume and execute,
             execute=execute,
+            database_url=database_url or state.database_url(),
         )
         self._open: Parts | None = None
 

@@ -1,7 +1,6 @@
 """Starting a runtime's parts, and stopping them in the reverse order."""
 
 import asyncio
-import os
 import shutil
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
@@ -19,7 +18,7 @@ from wakeful.project.project import Project
 from wakeful.providers.models import Models
 from wakeful.runtime.parts import Parts
 from wakeful.store.lock import hold_a_part, hold_folder
-from wakeful.store.sqlite import DATABASE_FILE, Sqlite
+from wakeful.store.sqlite import DATABASE_FILE, MOVED_FILE, Sqlite
 from wakeful.store.store import Store
 from wakeful.tools.base import Workspace
 from wakeful.tools.processes import reap
@@ -40,16 +39,15 @@ class Setup:
     has_files: bool
     resume: bool
     execute: bool
-    database_url: str | None = None
+    database_url: str | None
 
 
 async def start(stack: AsyncExitStack, setup: Setup) -> Parts:
     project = setup.project
-    url = setup.database_url or os.environ.get("WAKEFUL_DATABASE_URL", "").strip()
-    node = _node(url, setup) if url else None
+    node = _node(setup.database_url, setup) if setup.database_url else None
     dispatcher = node.dispatcher if node else LocalDispatcher(ticks=setup.resume)
     workspace = _take_folder(stack, setup, shared=node is not None)
-    database = node.database if node else Sqlite(setup.state_dir / DATABASE_FILE)
+    database = node.database if node else _sqlite(setup.state_dir)
     stack.push_async_callback(database.close)
     store = Store(database, dispatcher, lambda: project.settings, node.database.feed if node else None)
     models = Models()
@@ -77,6 +75,15 @@ async def start(stack: AsyncExitStack, setup: Setup) -> Parts:
         dispatcher.serve(executor)
     await parts.recovery.start(store, resume=setup.resume)
     return parts
+
+
+def _sqlite(state_dir: Path) -> Sqlite:
+    if (state_dir / MOVED_FILE).exists():
+        raise ConfigError(
+            "This project's data was moved to PostgreSQL. Set WAKEFUL_DATABASE_URL. "
+            f"To go back to the data as it was before the move, delete {state_dir / MOVED_FILE}."
+        )
+    return Sqlite(state_dir / DATABASE_FILE)
 
 
 def _node(url: str, setup: Setup) -> "Node":

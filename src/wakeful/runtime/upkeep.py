@@ -30,13 +30,22 @@ class Upkeep:
 
     async def backup(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the database, as it is at one instant, to a checked file. Work goes on meanwhile."""
-        await in_thread(backup.back_up, self._parts.roster.workspace.state_dir, Path(path), overwrite=overwrite)
+        database = self._parts.store.database
+        if isinstance(database, Sqlite):
+            await in_thread(backup.back_up, self._parts.roster.workspace.state_dir, Path(path), overwrite=overwrite)
+        else:
+            from wakeful.runtime import moving
+
+            await moving.back_up(database, Path(path), overwrite=overwrite)
 
     async def prune(self, older_than: str, *, dry_run: bool = False) -> Pruned:
         """Remove for good the trees that have no open work, and have been still for `older_than`, as in `30d`."""
         before = time.time() - age_in_seconds(older_than)
         self._parts.check_accepting()
-        return await pruning.prune(self._parts.store, before, self._holds_work, dry_run=dry_run)
+        pruned = await pruning.prune(self._parts.store, before, self._holds_work, dry_run=dry_run)
+        if pruned.trees and not dry_run:
+            self._parts.store.feed.changed("")
+        return pruned
 
     async def _holds_work(self, worktree: Worktree) -> str | None:
         return await self._parts.roster.places.worktrees.reason_to_keep(worktree)

@@ -21,13 +21,9 @@ def back_up(state_dir: Path, target: Path, *, overwrite: bool = False) -> None:
     database = state_dir / DATABASE_FILE
     if not database.exists():
         raise NotFound(f"There is no database in {state_dir}, so there is nothing to back up.")
-    if target.is_dir() or not target.parent.is_dir():
-        raise InvalidInput(f"{target} must name a file, in a folder that exists.", "path")
+    check_target(target, overwrite=overwrite)
     if target.parent.samefile(state_dir):
         raise InvalidInput(f"A backup can't go in the state folder, {state_dir}. Choose another place.", "path")
-    taken = InvalidInput(f"{target} exists. Choose another name, or overwrite it (--force).", "path")
-    if os.path.lexists(target) and not overwrite:
-        raise taken
     try:
         with _draft(target) as draft:
             _copy(database, draft)
@@ -36,10 +32,21 @@ def back_up(state_dir: Path, target: Path, *, overwrite: bool = False) -> None:
             try:
                 target.touch(0o600, exist_ok=overwrite)  # claims the name, also on drives that have no hard links
             except FileExistsError:
-                raise taken from None
+                raise _taken(target) from None
             _move(draft, target)
     except (sqlite3.Error, OSError) as error:
         raise Unavailable(f"Can't back up {database} to {target}: {error}.") from None
+
+
+def check_target(target: Path, *, overwrite: bool) -> None:
+    if target.is_dir() or not target.parent.is_dir():
+        raise InvalidInput(f"{target} must name a file, in a folder that exists.", "path")
+    if os.path.lexists(target) and not overwrite:
+        raise _taken(target)
+
+
+def _taken(target: Path) -> InvalidInput:
+    return InvalidInput(f"{target} exists. Choose another name, or overwrite it (--force).", "path")
 
 
 @contextmanager

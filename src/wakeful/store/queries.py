@@ -56,16 +56,6 @@ class Queries:
     async def sessions(self, ids: Iterable[str]) -> list[Session]:
         return await self.select(SESSIONS, "WHERE id = ANY(:ids) ORDER BY id", ids=list(ids))
 
-    async def session_page(
-        self, after: str, limit: int, *, parent_id: str | None, with_run: bool
-    ) -> tuple[list[Session], bool]:
-        clauses = "WHERE id > :after"
-        if parent_id is not None:
-            clauses += " AND parent_id = :parent_id"
-        if with_run:
-            clauses += " AND id IN (SELECT session_id FROM runs WHERE finished_at IS NULL)"
-        return await self.select_page(SESSIONS, f"{clauses} ORDER BY id", limit, after=after, parent_id=parent_id)
-
     async def sessions_named(self, root_id: str, name: str) -> list[Session]:
         clauses = "WHERE root_id = :root_id AND coalesce(instance_name, agent) = :name"
         return await self.select(SESSIONS, clauses, root_id=root_id, name=name) if name.isprintable() else []

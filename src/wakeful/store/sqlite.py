@@ -21,6 +21,7 @@ from wakeful.store.tables import to_json
 T = TypeVar("T")
 
 DATABASE_FILE = "wakeful.db"
+MOVED_FILE = "moved-to-postgres"
 LOCK_WAIT_SECONDS = 3.0
 LOCK_RETRY_SECONDS = 0.02
 AT_ONCE = 2

@@ -18,7 +18,7 @@ class Store:
     def __init__(
         self, database: Database, dispatcher: Dispatcher, settings: Callable[[], Settings], feed: Feed | None = None
     ) -> None:
-        self._database = database
+        self.database = database
         self._dispatcher = dispatcher
         self._settings = settings
         self.feed = feed or Feed()
@@ -26,7 +26,7 @@ class Store:
         """Each sees every transaction once its events are complete, and may add writes to it."""
 
     async def migrate(self) -> None:
-        await self._database.migrate()
+        await self.database.migrate()
 
     def write(
         self, work: Callable[Concatenate[Transaction, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
@@ -57,9 +57,9 @@ class Store:
             for effect in tx.after_commit:
                 effect()
 
-        return self._database.write(attempt, committed, near)
+        return self.database.write(attempt, committed, near)
 
     async def read(
         self, work: Callable[Concatenate[Queries, P], Awaitable[T]], /, *args: P.args, **kwargs: P.kwargs
     ) -> T:
-        return await self._database.read(lambda connection: work(Queries(connection), *args, **kwargs))
+        return await self.database.read(lambda connection: work(Queries(connection), *args, **kwargs))

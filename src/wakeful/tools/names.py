@@ -31,6 +31,8 @@ CLAUDE_OWN = {
 }
 """The Claude CLI's own tools that a `claude-cli` agent can list, and the tool whose permissions each one has."""
 
+SPAWNERS = frozenset({"agent_spawn", "task_create"})
+ADDRESSERS = frozenset({"agent_message", "agent_control", "task_respond", "task_subscribe"})
 WRITERS = frozenset({"write_file", "edit_file", "shell", "Bash", "Write", "Edit", "NotebookEdit"})
 """Those that can change the workspace."""
 

@@ -177,6 +177,7 @@ class Process:
             effort=None if prompt.effort == "none" else "low" if prompt.effort == "minimal" else prompt.effort,
             thinking={"type": "disabled"} if prompt.effort == "none" else None,
             system_prompt={"type": "file", "path": str(system)},
+            extra_args={"system-prompt-snapshot": "off"},  # or an edit to a daemon would never reach its model
             tools=[spec.name for spec in prompt.tools if spec.name in CLAUDE_OWN],
             mcp_servers={history.SERVER: sdk.create_sdk_mcp_server(history.SERVER, tools=tools)} if tools else {},
             strict_mcp_config=True,
