@@ -23,7 +23,7 @@ async def test_it_prints_a_link_starts_when_that_is_opened_and_leaves_nothing(sh
             await asyncio.sleep(0.01)
     assert [trace["title"] for trace in traces] == [QUESTION]
     demo.process.send_signal(signal.SIGINT)
-    assert await demo.exit_status() == 0
+    assert await demo.exit_status() == 0, demo.stderr
     assert not [*scratch.iterdir(), *shell.folder.iterdir()]
 
 

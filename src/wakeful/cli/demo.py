@@ -95,7 +95,7 @@ def _write_script(model: ScriptedModel, runtime: Runtime, narrator: Narrator) ->
             events = runtime.events(call.session_id, follow=False)
             return decide(*[event async for event in events if isinstance(event, ToolResult)])
 
-        return paced(step)
+        return paced(script.until_shutdown(step))
 
     model.script(
         "lead",

@@ -1,9 +1,12 @@
 """The demo's agents, and the steps that its scripted model takes in the terminal and in the console alike."""
 
+from collections.abc import Awaitable, Callable
+
 from wakeful.cli import findings
+from wakeful.errors import Unavailable
 from wakeful.schema.config import Agent
 from wakeful.schema.events import ToolResult
-from wakeful.testing import Answer, say, use, use_all
+from wakeful.testing import Answer, Call, Step, fail, say, use, use_all
 
 AGENTS = [
     Agent(name="lead", prompt="Have your helpers examine the folder.", tools=["agent_spawn", "agent_message"]),
@@ -24,6 +27,18 @@ ASK_FOR_NEWS = use("agent_message", session_id="searcher", message="How far alon
 LIST_FILES = use("glob", pattern="**/*")
 FIND_TODOS = use("grep", pattern="TODO")
 FIND_PLANS = use("glob", pattern="ROADMAP*")
+
+
+def until_shutdown(step: Callable[[Call], Awaitable[Answer]]) -> Step:
+    """For a step that reads the runtime, which Ctrl-C may close under it."""
+
+    async def guarded(call: Call) -> Answer:
+        try:
+            return await step(call)
+        except Unavailable as error:
+            return fail(str(error))
+
+    return guarded
 
 
 def survey(listing: ToolResult, readme: ToolResult | None = None) -> Answer:

@@ -88,7 +88,7 @@ def write_script(model: ScriptedModel, runtime: Runtime, beat: float = 1.0) -> N
             tokens = len(str(call.body)) // CHARS_PER_TOKEN
             return replace(answer, tokens=tokens, cost_usd=tokens * USD_PER_TOKEN)
 
-        model.always(agent, step)
+        model.always(agent, team.until_shutdown(step))
 
     async def lead(scene: Scene, call: Call) -> Answer:
         waits = (await runtime.session(call.session_id)).waits

@@ -6,11 +6,11 @@ import { MAIL, RUNS, waitingFor } from "./words.js";
 const CHARACTER_PIXELS = 6.4;
 const CURVED_LANES = 8;
 const CROWD = 60;
+const STUB_PIXELS = 16;
 const WAKE_RADIUS = 5;
 
 /** The paths' classes, from back to front. */
 export const LAYERS = [
-  "passing",
   "wait",
   "wait person",
   ...Object.keys(RUNS).map((state) => `run ${state}`),
@@ -28,7 +28,6 @@ export const LAYERS = [
 export function layOut(model, frame) {
   const scene = { paths: new Map(), labels: [], marks: [] };
   const arrows = addArrows(scene, model.mail, frame);
-  scene.crowded = arrows.length > CROWD;
   for (const lane of frame.lanes) addLane(scene, lane, frame);
   if (!scene.crowded && frame.roomy) labelArrows(scene, arrows, frame);
   return scene;
@@ -92,35 +91,45 @@ function route(mail, { x, y, box, barHeight }) {
   const edge = (lane) => (Math.sign(lanesDown) || 1) * (lane.id ? barHeight / 2 + 1 : 4);
   const from = [x(mail.start), fromY + edge(mail.lane)];
   const to = [x(mail.arrival), toY - edge(mail.to)];
+  if (to[0] - from[0] < 6) to[0] = from[0]; // So slight a slant would look like a flaw.
   const visible = clip(from, to, box);
   if (!visible) return null;
-  const inView = ([, height]) => height >= box.top && height <= box.bottom;
   const across = to[0] - from[0];
   const far = Math.abs(lanesDown) > CURVED_LANES || across > 2 * box.right;
   // An upright arrow swings out, so as not to run through the ends of the bars that it passes.
-  const bow = across < 12 && Math.abs(lanesDown) > 1 ? -Math.sign(lanesDown) * (10 + 3 * Math.abs(lanesDown)) : 0;
-  const points = far ? visible : curve(from, to, bow);
-  return { item: mail, points, from, arrives: inView(to) && to[0] <= box.right, passing: !inView(from) && !inView(to) };
+  const bow = across < 12 && Math.abs(lanesDown) > 1 ? -Math.sign(lanesDown) * (12 + 2 * Math.abs(lanesDown)) : 0;
+  return { item: mail, from, to, far, points: far ? visible : curve(from, to, bow) };
 }
 
 function addArrows(scene, allMail, frame) {
-  const [arrows, drawn] = [[], new Set()];
-  for (const mail of allMail) {
-    const arrow = route(mail, frame);
-    if (!arrow) continue;
-    const { points, from, passing, arrives } = arrow;
-    // Arrows that would cover each other are drawn once. Those with neither end in view are only hinted at.
+  const { box } = frame;
+  const inView = ([x, y]) => x >= box.left && x <= box.right && y >= box.top && y <= box.bottom;
+  const arrows = allMail.map((mail) => route(mail, frame)).filter(Boolean);
+  const drawn = new Set();
+  const draw = (item, points) => {
     const [start, end] = [points[0], points.at(-1)];
-    const place = passing
-      ? start[0] >> 3
-      : `${mail.kind} ${start[0] >> 2} ${start[1] >> 2} ${end[0] >> 2} ${end[1] >> 2}`;
-    if (drawn.has(place)) continue;
+    const place = `${item.kind} ${start[0] >> 2} ${start[1] >> 2} ${end[0] >> 2} ${end[1] >> 2}`;
+    if (drawn.has(place)) return false;
     drawn.add(place);
-    add(scene, passing ? "passing" : `mail ${mail.kind}`, line(points));
-    if (passing) continue;
-    add(scene, `head ${mail.kind}`, (arrives ? head(points) : "") + dot(...from, 1.5));
-    arrows.push(arrow);
-    scene.marks.push(arrow);
+    add(scene, `mail ${item.kind}`, line(points));
+    scene.marks.push({ item, points });
+    return true;
+  };
+  scene.crowded = arrows.length > CROWD;
+  for (const { item, from, to, far, points } of arrows) {
+    const heads = `head ${item.kind}`;
+    if (!(far && scene.crowded)) {
+      if (draw(item, points)) add(scene, heads, (inView(to) ? head(points) : "") + dot(...from, 1.5));
+      continue;
+    }
+    // In a crowd, long arrows would hide the lanes between their ends. Each is drawn whole when it is pointed at.
+    const stub = Math.sign(to[1] - from[1]) * STUB_PIXELS;
+    const [tail, tip] = [
+      [from, [from[0], from[1] + stub]],
+      [[to[0], to[1] - stub], to],
+    ];
+    if (inView(from) && draw(item, tail)) add(scene, heads, dot(...from, 1.5));
+    if (inView(to) && draw(item, tip)) add(scene, heads, head(tip));
   }
   return arrows;
 }
@@ -141,7 +150,7 @@ function labelArrows(scene, arrows, { box, y, rowHeight }) {
     const place = [
       [x + half + 6, height],
       [x - half - 6, height],
-      [x + half + 24, height + 7],
+      [x + half + 12, height],
     ].find(isFree);
     if (place) scene.labels.push({ kind: `kind ${item.kind}`, text, x: place[0], y: place[1] });
   }
