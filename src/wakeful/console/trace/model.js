@@ -54,7 +54,8 @@ function lanesInTreeOrder({ sessions, mail }) {
   }
   const newestFirst = [...known.values()].sort((a, b) => b.created_at - a.created_at || (a.id < b.id ? 1 : -1));
   const children = Map.groupBy(newestFirst, ({ parent_id }) => (known.has(parent_id) ? parent_id : null));
-  const lanes = [newLane(null, 0, 0)];
+  // Only a daemon's tick begins a trace with a notice.
+  const lanes = [{ ...newLane(null, 0, 0), name: mail[0].kind === "notice" ? "The schedule" : "You" }];
   const stack = (children.get(null) ?? []).map((session) => [session, 0]);
   while (stack.length) {
     const [session, depth] = stack.pop();
@@ -65,7 +66,7 @@ function lanesInTreeOrder({ sessions, mail }) {
 }
 
 function newLane(session, depth, index) {
-  const name = session ? sessionName(session) : "You";
+  const name = session && sessionName(session);
   return { id: session?.id ?? null, session, name, depth, index, runs: [], waits: [], sent: [], received: [] };
 }
 

@@ -23,7 +23,11 @@ export function heading(model) {
   const [state, tone] = stateOf(model);
   const facts = [dateTime(origin.start), plural(trace.runs.length, "run"), plural(trace.mail.length, "message")];
   return [
-    h("h1", { class: "truncate" }, origin.receipt.text.slice(0, 200)),
+    h(
+      "h1",
+      { class: "truncate" },
+      origin.kind === "notice" ? `A tick of ${origin.to.name}` : origin.receipt.text.slice(0, 200),
+    ),
     h("span", { class: ["badge", tone] }, state),
     h("p", { class: "muted" }, facts.join(" · ")),
   ];

@@ -20,7 +20,7 @@ export const RUNS = {
   paused: "Paused",
 };
 
-const inSentence = (lane) => (lane.id ? lane.name : "you");
+const inSentence = (lane) => (lane.id ? lane.name : lane.name.toLowerCase());
 
 /** More than `most` sessions are counted, not named. */
 export function waitingFor(wait, most = 2) {
