@@ -3,7 +3,7 @@
 import pytest
 
 from tests.delivery.team import Team
-from tests.pictures import PNG
+from tests.pictures import png
 from wakeful.errors import ConfigError, StateLocked
 from wakeful.runtime.moving import migrate_to
 from wakeful.runtime.upkeep import restore
@@ -23,7 +23,7 @@ async def everything(runtime, trace_id):
 async def in_flight(rig):
     team = await Team(rig).start()
     await rig.runtime.memory.add(ODD)
-    request, _, _ = await team.held(text=ODD, images=[PNG])
+    request, _, _ = await team.held(text=ODD, images=[png()])
     return request
 
 
@@ -61,7 +61,7 @@ async def test_a_move_that_fails_changes_nothing(rig, in_flight, postgres):
 
 async def test_a_backup_of_postgres_restores_as_sqlite(rig, postgres, monkeypatch, tmp_path):
     monkeypatch.setenv("WAKEFUL_DATABASE_URL", await postgres.emptied())
-    request, _, _ = await (await Team(rig).start()).held(text=ODD, images=[PNG])
+    request, _, _ = await (await Team(rig).start()).held(text=ODD, images=[png()])
     before = await everything(rig.runtime, request.trace_id)
     await rig.runtime.upkeep.backup(tmp_path / "backup.db")
     await rig.stop()
