@@ -12,7 +12,7 @@ from contextlib import suppress
 import aiohttp
 import pytest
 
-from wakeful.cli.discovery import lasting_pids
+from wakeful.cli.host.discovery import lasting_pids
 from wakeful.testing import ScriptedModel
 
 TOKEN = "a-token-for-the-cli-tests-0123456789"

@@ -3,8 +3,8 @@
 import io
 import sys
 
-from wakeful.cli.commands import app
-from wakeful.cli.text import DEBUG_VARIABLE, is_debugging, one_line, printable
+from wakeful.cli.declare.commands import app
+from wakeful.cli.output.text import DEBUG_VARIABLE, is_debugging, one_line, printable
 from wakeful.errors import WakefulError
 
 

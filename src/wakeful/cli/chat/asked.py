@@ -5,10 +5,10 @@ from collections.abc import Awaitable
 
 from rich.text import Text
 
-from wakeful.cli.asking import describe
 from wakeful.cli.chat.conversation import Conversation
 from wakeful.cli.chat.scrollback import Scrollback
-from wakeful.cli.text import one_line
+from wakeful.cli.output.text import one_line
+from wakeful.cli.run.asking import describe
 from wakeful.errors import WakefulError
 from wakeful.schema.approvals import Approval, Decision
 

@@ -13,8 +13,8 @@ from typing import Any
 from wakeful.cli.chat.files import remember
 from wakeful.cli.chat.story import Story
 from wakeful.cli.chat.view import View
-from wakeful.cli.display import dollars
-from wakeful.cli.job import Backend, Order
+from wakeful.cli.output.display import dollars
+from wakeful.cli.run.job import Backend, Order
 from wakeful.errors import BudgetSpent, Unavailable, WakefulError
 from wakeful.schema.approvals import Approval
 from wakeful.schema.events import MailQueued

@@ -14,11 +14,11 @@ from wakeful.cli.chat import files
 from wakeful.cli.chat.conversation import Conversation
 from wakeful.cli.chat.plain import Plain
 from wakeful.cli.chat.view import View
-from wakeful.cli.job import Backend, Job, Order
-from wakeful.cli.process import end, logging_to, stop_signal
-from wakeful.cli.reach import reach
-from wakeful.cli.run import Runner
-from wakeful.cli.trust import confirm
+from wakeful.cli.host.process import end, logging_to, stop_signal
+from wakeful.cli.host.reach import reach
+from wakeful.cli.host.trust import confirm
+from wakeful.cli.run.job import Backend, Job, Order
+from wakeful.cli.run.main import Runner
 from wakeful.errors import InvalidInput, NotFound, SessionClosed
 from wakeful.project.state import find_project, state_dir
 from wakeful.schema.views import SessionInfo

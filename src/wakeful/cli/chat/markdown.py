@@ -11,7 +11,7 @@ from rich.syntax import Syntax
 from rich.text import Text
 from rich.theme import Theme
 
-from wakeful.cli.text import printable
+from wakeful.cli.output.text import printable
 
 # Rich draws nothing for HTML and link definitions, and hides an image's address. As text, they are all seen.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"]).disable(["image", "reference"])

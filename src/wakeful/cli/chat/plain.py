@@ -7,11 +7,11 @@ import sys
 from collections import deque
 from contextlib import suppress
 
-from wakeful.cli.asking import attend_to
 from wakeful.cli.chat import slash
 from wakeful.cli.chat.conversation import Conversation
 from wakeful.cli.chat.view import View
-from wakeful.cli.keyboard import STDIN
+from wakeful.cli.host.keyboard import STDIN
+from wakeful.cli.run.asking import attend_to
 from wakeful.errors import TooLarge
 
 POLL_SECONDS = 0.05

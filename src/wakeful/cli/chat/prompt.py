@@ -23,8 +23,8 @@ from wakeful.cli.chat import slash, status
 from wakeful.cli.chat.asked import RULINGS, Asked
 from wakeful.cli.chat.conversation import Conversation
 from wakeful.cli.chat.scrollback import Scrollback
-from wakeful.cli.display import unless_closed
-from wakeful.cli.text import one_line
+from wakeful.cli.output.display import unless_closed
+from wakeful.cli.output.text import one_line
 
 DRAW_SECONDS = 0.05
 """How long one frame may spend on the scrollback."""

@@ -12,9 +12,9 @@ from wakeful.cli.chat.answer import Answer
 from wakeful.cli.chat.blocks import MAX_CHARS, Block
 from wakeful.cli.chat.markdown import Markdown, Painter
 from wakeful.cli.chat.view import View
-from wakeful.cli.team import Tone
-from wakeful.cli.terminal import TONES
-from wakeful.cli.text import count, printable
+from wakeful.cli.output.team import Tone
+from wakeful.cli.output.terminal import TONES
+from wakeful.cli.output.text import count, printable
 
 MESSAGE_LINES = 20
 INDENT = Text("  ")

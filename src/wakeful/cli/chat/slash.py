@@ -6,9 +6,9 @@ import re
 from wakeful.cli.chat.conversation import Conversation
 from wakeful.cli.chat.status import roster
 from wakeful.cli.chat.view import View
-from wakeful.cli.display import cost
-from wakeful.cli.job import Backend
-from wakeful.cli.text import count, one_line
+from wakeful.cli.output.display import cost
+from wakeful.cli.output.text import count, one_line
+from wakeful.cli.run.job import Backend
 
 COMMANDS = {
     "/help": "list the commands and keys",

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 
-from wakeful.cli.display import dollars
-from wakeful.cli.team import Member, Team
-from wakeful.cli.text import count, one_line
+from wakeful.cli.output.display import dollars
+from wakeful.cli.output.team import Member, Team
+from wakeful.cli.output.text import count, one_line
 
 SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 FRAME_SECONDS = 0.1

@@ -3,8 +3,8 @@
 import re
 
 from wakeful.cli.chat.view import View
-from wakeful.cli.team import Line, Team
-from wakeful.cli.text import one_line
+from wakeful.cli.output.team import Line, Team
+from wakeful.cli.output.text import one_line
 from wakeful.core.mailbox import PREVIEW_CHARS
 from wakeful.schema import events as ev
 from wakeful.schema.records import OPEN_STATES

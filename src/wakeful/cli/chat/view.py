@@ -2,8 +2,8 @@
 
 import sys
 
-from wakeful.cli.display import Display, unless_closed
-from wakeful.cli.text import printable, quoted
+from wakeful.cli.output.display import Display, unless_closed
+from wakeful.cli.output.text import printable, quoted
 
 
 class View(Display):

@@ -11,9 +11,9 @@ from rich.text import Text
 
 from wakeful.cli.checkup import files, machine, mcp, models
 from wakeful.cli.checkup.check import Check
-from wakeful.cli.listing import say_json
-from wakeful.cli.process import logging_to, stop_signal, unless_stopped
-from wakeful.cli.text import count, printable, spelled_out
+from wakeful.cli.host.process import logging_to, stop_signal, unless_stopped
+from wakeful.cli.output.listing import say_json
+from wakeful.cli.output.text import count, printable, spelled_out
 from wakeful.errors import ConfigError
 from wakeful.project.project import Project
 from wakeful.project.state import find_project, state_dir

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wakeful.cli.checkup.check import Check
-from wakeful.cli.discovery import find_server
-from wakeful.cli.text import count, some
+from wakeful.cli.host.discovery import find_server
+from wakeful.cli.output.text import count, some
 from wakeful.errors import ConfigError
 from wakeful.execution.courier import signing_key
 from wakeful.project import trust

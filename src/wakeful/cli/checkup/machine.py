@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from wakeful.cli.checkup.check import Check
-from wakeful.cli.discovery import find_server
+from wakeful.cli.host.discovery import find_server
 from wakeful.errors import ConfigError, WakefulError
 from wakeful.project.state import api_token
 from wakeful.store.sqlite import DATABASE_FILE

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from wakeful.cli.checkup.check import Check
-from wakeful.cli.text import count
+from wakeful.cli.output.text import count
 from wakeful.errors import ConfigError
 from wakeful.project.mcp_file import read_mcp
 from wakeful.project.project import Project

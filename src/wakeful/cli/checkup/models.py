@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from wakeful.cli.checkup.check import Check, Status
 from wakeful.cli.checkup.probe import Probe
-from wakeful.cli.text import count, some
+from wakeful.cli.output.text import count, some
 from wakeful.engines.base import Engine
 from wakeful.engines.builtin import BuiltInEngine
 from wakeful.engines.claude import account as claude

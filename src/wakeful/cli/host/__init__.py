@@ -1,0 +1,1 @@
+"""Finding, starting and being the process that has the project's work."""

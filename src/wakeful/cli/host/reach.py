@@ -1,0 +1,64 @@
+"""How a command gets at the project's work: through the process that has the state folder, or else on the folder."""
+
+import asyncio
+import os
+import time
+from collections.abc import AsyncIterator, Iterable
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from pathlib import Path
+
+from wakeful.cli.host.discovery import find_server, hosting_since, is_host
+from wakeful.cli.run.job import Backend as Backend
+from wakeful.client import Client
+from wakeful.errors import StateLocked
+from wakeful.project.state import api_token, find_project, state_dir
+from wakeful.schema.views import SessionInfo
+
+PATIENCE_SECONDS = 5.0
+"""How long the process that has the state folder may take to serve its API."""
+NOTHING_RUNS = "Nothing is running this project's work. It continues at the next `wakeful serve`."
+
+
+@asynccontextmanager
+async def reach() -> AsyncIterator[Backend]:
+    """A client of the current project's server, or with none a runtime that executes nothing."""
+    async with AsyncExitStack() as stack:
+        yield await _open(find_project(Path.cwd()), stack)
+
+
+def is_run_hosting() -> bool:
+    """Whether the current project's server is the short-lived one of a `wakeful run`."""
+    state = state_dir(find_project(Path.cwd()))
+    server = find_server(state)
+    return server is not None and is_host(state, server)
+
+
+def interrupted_among(team: Backend, sessions: Iterable[SessionInfo]) -> set[str]:
+    """The ids of those that are `running`, while no process executes them."""
+    if os.environ.get("WAKEFUL_DATABASE_URL", "").strip():
+        return set()  # A worker on another machine may have them.
+    running = [session for session in sessions if session.status == "running"]
+    if not isinstance(team, Client):
+        return {session.id for session in running}
+    # A `run` executes only the trees that it was given, and taking one up writes to each session's log.
+    since = hosting_since(state_dir(find_project(Path.cwd()))) if is_run_hosting() else 0
+    return {session.id for session in running if session.updated_at < since}
+
+
+def why_interrupted(team: Backend) -> str:
+    who = "The `wakeful run` that is up does only its own job" if isinstance(team, Client) else "No server is running"
+    return f"{who}. `wakeful resume SESSION` or `wakeful serve` continues the work."
+
+
+async def _open(workspace: Path, stack: AsyncExitStack) -> Backend:
+    state, deadline = state_dir(workspace), time.monotonic() + PATIENCE_SECONDS
+    while (server := find_server(state)) is None:
+        from wakeful.runtime import Runtime
+
+        try:
+            return await stack.enter_async_context(Runtime(workspace, execute=False))
+        except StateLocked:
+            if time.monotonic() > deadline:
+                raise
+        await asyncio.sleep(0.1)
+    return await stack.enter_async_context(aclosing(Client(server.url, api_token(state))))

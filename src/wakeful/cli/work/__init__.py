@@ -1,0 +1,1 @@
+"""What the short commands do, each in a module named after it."""

@@ -1,0 +1,76 @@
+"""`wakeful serve`."""
+
+import asyncio
+import os
+import sys
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+
+from wakeful.cli.host.discovery import as_lasting, find_server, is_lasting
+from wakeful.cli.host.process import logging_to, stop_signal
+from wakeful.cli.host.trust import confirm
+from wakeful.cli.output.text import printable
+from wakeful.errors import StateLocked
+from wakeful.project.state import find_project, state_dir
+from wakeful.runtime import Runtime
+from wakeful.server.serve import serving
+from wakeful.server.signin import SignIn
+
+STANDBY_SECONDS = 0.1
+
+
+async def serve(port: int, *, standby: bool = False) -> None:
+    """On `standby`, wait for a state folder that is taken, unless another `serve` has it."""
+    workspace = find_project(Path.cwd())
+    confirm(workspace)  # first, so that Ctrl-C still ends the question
+    stop = stop_signal()
+    state = state_dir(workspace)
+    token = "the value of WAKEFUL_TOKEN" if os.environ.get("WAKEFUL_TOKEN") else f"in {state / 'token'}"
+    try:
+        with logging_to(_say, prefix="%(asctime)s "):
+            async with AsyncExitStack() as stack:
+                runtime = Runtime(workspace)
+                if not standby:
+                    await _start(runtime, stack)
+                elif not await _start_when_free(runtime, stack, stop):
+                    return
+                codes = SignIn()
+                url = await stack.enter_async_context(serving(runtime, port, codes))
+                # A background server writes to a log, which is no place for a code.
+                console = "`wakeful console` opens it" if standby else codes.issue().link(url)
+                _say(
+                    f"Listening on {url}\n  console    {console}\n  workspace  {workspace}\n"
+                    f"  state      {state}\n  token      {token}"
+                )
+                await stop
+                _say("Shutting down. Unfinished work continues at the next `wakeful serve`.")
+    except StateLocked:
+        if server := find_server(state):
+            message = f"{state} is already served at {server.url} (process {server.pid}). Use that server, or stop it."
+            raise StateLocked(message) from None
+        raise
+
+
+async def _start(runtime: Runtime, stack: AsyncExitStack) -> None:
+    """It counts as lasting from when it has the folder until it has let go of it."""
+    outer = await stack.enter_async_context(AsyncExitStack())
+    await stack.enter_async_context(runtime)
+    outer.enter_context(as_lasting(runtime.state_dir))
+
+
+async def _start_when_free(runtime: Runtime, stack: AsyncExitStack, stop: asyncio.Future[int]) -> bool:
+    state = runtime.state_dir
+    stack.enter_context(as_lasting(state))
+    while not stop.done():
+        with suppress(StateLocked):
+            await stack.enter_async_context(runtime)
+            return True
+        if (server := find_server(state)) and is_lasting(state, server.pid):
+            break
+        await asyncio.wait([stop], timeout=STANDBY_SECONDS)
+    return False
+
+
+def _say(text: str) -> None:
+    with suppress(OSError):  # The terminal may be gone.
+        print(printable(text), file=sys.stderr)
