@@ -1,7 +1,6 @@
 """What is done on one node shows on the others."""
 
 import asyncio
-import time
 from contextlib import aclosing
 
 import pytest
@@ -136,11 +135,14 @@ async def test_the_days_budget_is_used_up_and_overspent_by_a_call_each_at_most(n
 async def test_a_rate_limit_holds_back_the_other_nodes(node, model, monkeypatch):
     monkeypatch.setattr("wakeful.providers.models._backoff", lambda _: 600)
     here, there = await node(**TAKES_ONLY_ITS_OWN), await node(**TAKES_ONLY_ITS_OWN)
+    request, call = await there.begin("other")
+    retry = asyncio.create_task(there.rig.event(request.session_id, "model.retry"))
     model.script("lead", fail("Slow down.", 429))
     await here.runtime.chat("lead", "Go.")
-    cool_until = there.runtime._roster.models.cool_until
-    await until(lambda: cool_until)
-    assert min(cool_until.values()) > time.monotonic() + 300
+    await until(lambda: there.runtime._roster.models.cool_until)
+    call.use("sleep", seconds=0)
+    assert (await retry).delay_seconds > 300
+    assert len(model.calls) == 2
 
 
 async def test_a_daemon_ticks_once_however_many_nodes_define_it(node, model, clock):

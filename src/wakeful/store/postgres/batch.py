@@ -71,6 +71,11 @@ class Batch(Direct):
 
     # Jobs
 
+    @property
+    def is_full(self) -> bool:
+        """Locks other than sessions' and budgets' have no order among themselves, so only one job may take any."""
+        return self._last == _PAST_ALL
+
     def next_job(self) -> None:
         self._job, self._job_has_written = self._job + 1, False
 
@@ -130,6 +135,8 @@ class Batch(Direct):
                 rows = [row for write in alike for row in write.rows]
                 if sql in (SESSIONS.update, BUDGETS.update):  # each has the whole state, so only a row's last counts
                     rows = list({row[-1]: row for row in rows}.values())
+                elif sql.endswith("DO NOTHING"):  # each waits for whoever is inserting the same key
+                    rows.sort(key=lambda row: row[0])
                 if rows:
                     await super().execute_rows(sql, rows)
 

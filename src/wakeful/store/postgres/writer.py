@@ -123,7 +123,7 @@ class Writer:
         await batch.lock_wanted()
         deadline = time.monotonic() + BATCH_SECONDS
         for index, job in enumerate(jobs):
-            if index and time.monotonic() > deadline:
+            if index and (batch.is_full or time.monotonic() > deadline):
                 del jobs[index:]
                 break
             if index in refused:
