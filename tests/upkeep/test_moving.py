@@ -34,7 +34,7 @@ async def finish(rig, request):
 
 
 async def test_everything_moves_and_work_in_flight_finishes_there_alone(rig, in_flight, postgres, monkeypatch):
-    url, before = await postgres.emptied(), await everything(rig.runtime, in_flight.trace_id)
+    url, before = postgres.emptied(), await everything(rig.runtime, in_flight.trace_id)
     with pytest.raises(StateLocked):
         await migrate_to(url, rig.state_dir)
     await rig.stop()
@@ -60,7 +60,7 @@ async def test_a_move_that_fails_changes_nothing(rig, in_flight, postgres):
 
 
 async def test_a_backup_of_postgres_restores_as_sqlite(rig, postgres, monkeypatch, tmp_path):
-    monkeypatch.setenv("WAKEFUL_DATABASE_URL", await postgres.emptied())
+    monkeypatch.setenv("WAKEFUL_DATABASE_URL", postgres.emptied())
     request, _, _ = await (await Team(rig).start()).held(text=ODD, images=[png()])
     before = await everything(rig.runtime, request.trace_id)
     await rig.runtime.upkeep.backup(tmp_path / "backup.db")
