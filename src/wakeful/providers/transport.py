@@ -1,7 +1,6 @@
 """One attempt at a model call, over a shared pool of connections. Imported on first use, as aiohttp is slow to load."""
 
 import asyncio
-import io
 import os
 import ssl
 from contextlib import suppress
@@ -10,40 +9,35 @@ from pathlib import Path
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import aiohttp
+from aiohttp.connector import Connection
+from aiohttp.http import HttpProcessingError, RawResponseMessage
 from yarl import URL
 
 from wakeful.providers.catalog import Endpoint
+from wakeful.providers.exchange import Route
 from wakeful.providers.failures import Failure, http_failure
 from wakeful.providers.watchdog import Watchdog
 from wakeful.providers.wire import Reader
 
 MAX_RESPONSE_BYTES = 256 * 2**20  # a token takes about 300 bytes of a stream
 MAX_ERROR_BYTES = 256 * 2**10
-CONNECT_SECONDS = 30
 USAGE_SECONDS = 15
 """How long to wait for the rest of a stream whose answer is already whole."""
 DRAIN_SECONDS = 0.25
 """How long to wait for the end of a body after its last event, so that the connection can be used again."""
 CA_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 _CLOSED = (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, aiohttp.ClientConnectionResetError)
-_LARGE_BODY_BYTES = 2**20  # aiohttp wants more than this as a file, which it sends piece by piece
 
 
 class Transport:
     def __init__(self) -> None:
-        # Without `trust_env`, which would read ~/.netrc, and look for a proxy in a thread on every request.
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=CONNECT_SECONDS),
-        )
-        self._routes: dict[str, tuple[URL, URL | None, ssl.SSLContext | bool]] = {}
-        self._answered: set[str] = set()  # the hosts to which the pool may have a connection
+        self._pool = aiohttp.TCPConnector(limit=0)
+        self._routes: dict[str, Route] = {}
         self._watchdog = Watchdog()
 
     async def close(self) -> None:
         self._watchdog.close()
-        await self._session.close()
+        await self._pool.close()
 
     async def post(self, endpoint: Endpoint, url: str, headers: dict[str, str], body: bytes, reader: Reader) -> None:
         """Feed the response to `reader`, or raise `Failure`."""
@@ -51,19 +45,19 @@ class Transport:
             target = URL(url)
             proxy = None if endpoint.loopback else find_proxy(target)
             encrypted = "https" in (target.scheme, proxy and proxy.scheme)
-            self._routes[url] = target, proxy, self._trust if encrypted else True
+            self._routes[url] = Route(target, proxy, self._trust if encrypted else True)
         patience, deadline = endpoint.settings.idle_timeout_seconds, asyncio.Timeout(None)
         try:
             async with deadline:
                 self._watchdog.allow(deadline, patience)
-                response = await self._send(url, headers, body)
+                connection, response, content = await self._send(self._routes[url], headers, body)
                 try:
-                    if response.status // 100 != 2:
-                        raise await _refusal(response)
-                    await self._stream(response.content, reader, deadline, patience)
+                    if response.code // 100 != 2:
+                        raise await _refusal(response, content)
+                    await self._stream(content, reader, deadline, patience)
                 finally:
-                    response.close()  # hangs up, unless the body has ended and the pool has the connection back
-        except (aiohttp.ClientError, OSError) as error:
+                    _let_go(connection, content)
+        except (aiohttp.ClientError, HttpProcessingError, OSError) as error:
             if not (reader.complete or reader.ended):
                 if deadline.expired():
                     raise Failure("transient", f"no progress in {patience:g} s (idle_timeout_seconds)") from None
@@ -89,23 +83,20 @@ class Transport:
             if progress:
                 self._watchdog.allow(deadline, min(patience, USAGE_SECONDS) if reader.complete else patience)
 
-    async def _send(self, url: str, headers: dict[str, str], body: bytes) -> aiohttp.ClientResponse:
+    async def _send(
+        self, route: Route, headers: dict[str, str], body: bytes
+    ) -> tuple[Connection, RawResponseMessage, aiohttp.StreamReader]:
         """A server may close a connection as the pool hands it out, which llama.cpp does after each stream."""
-        target, proxy, trust = self._routes[url]
-        maybe_stale = target.raw_authority in self._answered
+        maybe_stale = route.has_answered
         while True:
-            data = io.BytesIO(body) if len(body) > _LARGE_BODY_BYTES else body
+            connection = await route.connect(self._pool)
             try:
-                response = await self._session.post(
-                    target, data=data, headers=headers, proxy=proxy, ssl=trust, allow_redirects=False
-                )
-            except _CLOSED as error:
-                if not maybe_stale or isinstance(error, aiohttp.ClientConnectorError):
+                return connection, *await route.send(connection, headers, body)
+            except BaseException as error:
+                connection.close()
+                if not (maybe_stale and isinstance(error, _CLOSED)):
                     raise
                 maybe_stale = False
-            else:
-                self._answered.add(target.raw_authority)
-                return response
 
     @cached_property
     def _trust(self) -> ssl.SSLContext | bool:
@@ -123,6 +114,16 @@ class Transport:
         return context
 
 
+def _let_go(connection: Connection, content: aiohttp.StreamReader) -> None:
+    """Back to the pool if both bodies have ended. Otherwise hang up, at once, with whatever is still unsent."""
+    transport = connection.transport
+    if transport and (transport.get_write_buffer_size() or not content.is_eof()):
+        transport.abort()
+        connection.close()
+    else:
+        connection.release()
+
+
 def find_proxy(url: URL) -> URL | None:
     proxies = getproxies_environment()
     address = proxies.get(url.scheme) or proxies.get("all")
@@ -136,18 +137,18 @@ def find_proxy(url: URL) -> URL | None:
     raise Failure("fatal", f"{variable} must be an http or https URL. Change it, or add {url.host} to NO_PROXY")
 
 
-async def _refusal(response: aiohttp.ClientResponse) -> Failure:
-    if response.status // 100 == 3:
+async def _refusal(response: RawResponseMessage, content: aiohttp.StreamReader) -> Failure:
+    if response.code // 100 == 3:
         location = response.headers.get("Location", "").partition("?")[0]
         return Failure(
-            "fatal", f"HTTP {response.status}: redirects aren't followed. Check base_url: it leads to {location}"
+            "fatal", f"HTTP {response.code}: redirects aren't followed. Check base_url: it leads to {location}"
         )
     body = b""
-    with suppress(aiohttp.ClientError, OSError):  # the status alone says enough
+    with suppress(aiohttp.ClientError, HttpProcessingError, OSError):  # the status alone says enough
         async with asyncio.timeout(USAGE_SECONDS):
-            while len(body) < MAX_ERROR_BYTES and (piece := await response.content.readany()):
+            while len(body) < MAX_ERROR_BYTES and (piece := await content.readany()):
                 body += piece
-    return http_failure(response.status, response.headers, body[:MAX_ERROR_BYTES])
+    return http_failure(response.code, response.headers, body[:MAX_ERROR_BYTES])
 
 
 def _connection_failure(error: Exception) -> Failure:
@@ -157,6 +158,6 @@ def _connection_failure(error: Exception) -> Failure:
         return Failure("fatal", f"{error}. Check base_url, or name a private authority's certificate in SSL_CERT_FILE")
     if isinstance(error, aiohttp.ClientConnectorError):
         return Failure("transient", f"can't connect to {error.host}:{error.port}: {error.strerror}")
-    if isinstance(error, aiohttp.ClientResponseError):
+    if isinstance(error, HttpProcessingError | aiohttp.ClientResponseError):
         return Failure("transient", f"the response isn't HTTP: {error.message}")
     return Failure("transient", f"the connection broke: {str(error) or type(error).__name__}")
