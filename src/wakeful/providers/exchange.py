@@ -1,7 +1,7 @@
 """One POST on aiohttp's connections, below its `ClientSession`.
 
 The pool, TLS, proxies and the parser are aiohttp's. A session would add cookies, redirects, tracing and a task for each
-body, none of which a model call uses, and which cost a fifth of a whole step.
+body, none of which a model call uses, and which cost about 15% of a whole step.
 """
 
 import asyncio
