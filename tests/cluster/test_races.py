@@ -101,3 +101,16 @@ async def test_two_nodes_fill_the_same_shelves_of_memory_in_opposite_orders(node
         )
     )
     assert len((await nodes[0].runtime.memory.list(limit=100)).items) == 40
+
+
+async def test_a_job_that_outlived_a_pause_does_not_take_the_run_from_its_worker(node, model, postgres):
+    team = await node(cluster={"takeover_seconds": 3})
+    request, call = await team.begin()
+    await postgres.sql(
+        "INSERT INTO pgqueuer (priority, created, heartbeat, status, entrypoint, payload)"
+        " SELECT 0, '2000-01-01', '2000-01-01', 'queued', entrypoint, payload || '9' FROM pgqueuer"
+    )
+    await until(lambda: len(model.calls) > 1 or postgres.sql("SELECT 1 FROM pgqueuer HAVING count(*) = 1"))
+    assert await team.rig.log(request.session_id, "run.resumed") == []
+    call.say("Done.")
+    assert (await team.rig.final(request)).content == "Done."

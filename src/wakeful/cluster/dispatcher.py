@@ -29,6 +29,8 @@ BATCH = 25
 FULL_SECONDS = 1.0
 """How long a worker with no free model call leaves new runs to the others. Then it shares, so that none starves."""
 HANDOVER_SECONDS = 5
+REDELIVERY = timedelta(seconds=1)
+"""No job is delivered again sooner: it is the least `takeover_seconds`."""
 LOG_SECONDS = 600
 log = logging.getLogger("wakeful")
 
@@ -139,7 +141,9 @@ class QueueDispatcher:
         key = job.payload.decode()
         session_id, run_id, _ = key.split("/")
         try:
-            if await self._execute(session_id, run_id) or key not in map(_key, await self._sessions([session_id])):
+            # One that comes again may be from before a pause, and would take the run from the job that has it now.
+            outdated = job.updated - job.created >= REDELIVERY and not await self._is_current(key)
+            if outdated or await self._execute(session_id, run_id) or not await self._is_current(key):
                 self._jobs.over.add(job.id)
             elif self._executor is None:
                 raise RetryRequested  # hand it over now
@@ -147,6 +151,9 @@ class QueueDispatcher:
             pass
         finally:
             self._freed.set()
+
+    async def _is_current(self, key: str) -> bool:
+        return key in map(_key, await self._sessions([key.partition("/")[0]]))
 
     async def _execute(self, session_id: str, run_id: str) -> bool:
         """Whether the run is known to be over."""
