@@ -34,7 +34,7 @@ class Draft:
 
 
 class Conversation:
-    """To `Runner`, it is a job: it is given one backend after another, until it returns an exit status."""
+    """`Runner`'s `Attendant`, for a chat."""
 
     def __init__(self, order: Order, view: View, stop: asyncio.Future[int], state: Path, *, recap: int) -> None:
         """A session that is continued shows its last `recap` turns."""

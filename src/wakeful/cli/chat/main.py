@@ -8,16 +8,17 @@ import sys
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 from wakeful.cli.chat import files
 from wakeful.cli.chat.conversation import Conversation
 from wakeful.cli.chat.plain import Plain
 from wakeful.cli.chat.view import View
+from wakeful.cli.host.lookup import find_session
 from wakeful.cli.host.process import end, logging_to, stop_signal
 from wakeful.cli.host.reach import reach
 from wakeful.cli.host.trust import confirm
-from wakeful.cli.run.job import Backend, Job, Order
+from wakeful.cli.run.job import Backend, Order
 from wakeful.cli.run.main import Runner
 from wakeful.errors import InvalidInput, NotFound, SessionClosed
 from wakeful.project.state import find_project, state_dir
@@ -69,17 +70,14 @@ async def chat(options: Options) -> int:
     view.note(" · ".join(filter(None, [f"Chat with {agent}", model, order.session_id])), "caption")
     logging.getLogger("wakeful.approvals").disabled = True  # The chat asks.
     with logging_to(view.warn, tracebacks=False):
-        runner = Runner(workspace, cast(Job, conversation), view, stop)
+        runner = Runner(workspace, conversation, view, stop)
         status = await _side_by_side(talk, runner, conversation, view, stop)
     return status or int(conversation.has_failed and not is_interactive)
 
 
 async def _continued(backend: Backend, options: Options, state: Path) -> SessionInfo | None:
     if options.session is not None:
-        found = await backend.find(options.session)
-        if found.kind != "session":
-            raise InvalidInput(f"{found.id} is a {found.kind}, and --session takes a session.")
-        session = await backend.session(found.id)
+        session = await find_session(backend, options.session)
     elif not options.resume:
         return None
     elif latest := files.latest(state, options.agent):

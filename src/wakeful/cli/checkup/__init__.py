@@ -11,12 +11,13 @@ from rich.text import Text
 
 from wakeful.cli.checkup import files, machine, mcp, models
 from wakeful.cli.checkup.check import Check
+from wakeful.cli.host.discovery import find_server
 from wakeful.cli.host.process import logging_to, stop_signal, unless_stopped
 from wakeful.cli.output.listing import say_json
 from wakeful.cli.output.text import count, printable, spelled_out
 from wakeful.errors import ConfigError
 from wakeful.project.project import Project
-from wakeful.project.state import find_project, state_dir
+from wakeful.project.state import database_url, find_project, state_dir
 
 _STYLES = {"ok": "green", "warning": "yellow", "failed": "bold red"}
 _HEADINGS = {"mcp": "MCP servers"}
@@ -51,7 +52,9 @@ async def _examine(workspace: Path, seconds: float) -> list[Check]:
     except ConfigError as error:
         broken = Check("settings", "failed", "settings.toml", f"{error}\nModels and agents are checked once it loads.")
         return [*checks, broken, *await machine.sandbox()]
-    checks += files.examine(project, workspace, state)
+    has_workers = any(check.subject == "workers" and check.status == "ok" for check in checks)
+    is_served = has_workers if database_url() else find_server(state) is not None
+    checks += files.examine(project, workspace, state, is_served=is_served)
     slow = (machine.sandbox(), mcp.examine(project, workspace, seconds), models.examine(project, seconds))
     return checks + [check for found in await asyncio.gather(*slow) for check in found]
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wakeful.cli.checkup.check import Check
-from wakeful.cli.host.discovery import find_server
 from wakeful.cli.output.text import count, some
 from wakeful.errors import ConfigError
 from wakeful.execution.courier import signing_key
@@ -17,14 +16,14 @@ from wakeful.schema.schedule import local_time, next_tick
 from wakeful.schema.webhooks import origin_of
 
 
-def examine(project: Project, workspace: Path, state: Path) -> list[Check]:
+def examine(project: Project, workspace: Path, state: Path, *, is_served: bool) -> list[Check]:
     settings = workspace / SETTINGS_FILE
     where = str(settings) if settings.exists() else "there is none, so the defaults apply. `wakeful init` writes one"
     return [
         Check("settings", "ok", "settings.toml", where),
         _trust(workspace, state),
         *_agents(project),
-        *_daemons(project, is_served=find_server(state) is not None),
+        *_daemons(project, is_served=is_served),
         *_webhooks(project),
     ]
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from wakeful.cli.checkup.check import Check
 from wakeful.cli.host.discovery import find_server
+from wakeful.cli.host.workers import has_workers
 from wakeful.errors import ConfigError, WakefulError
-from wakeful.project.state import api_token
-from wakeful.store.sqlite import DATABASE_FILE
+from wakeful.project.state import api_token, database_url
+from wakeful.store.sqlite import DATABASE_FILE, MOVED_FILE
 from wakeful.tools.sandbox import available
 from wakeful.tools.survey import system_program
 
@@ -22,7 +23,7 @@ def state(workspace: Path, folder: Path) -> list[Check]:
         Check("state", "ok", "workspace", str(workspace)),
         _folder(folder),
         *_token(folder),
-        Check("state", "ok", "server", f"{server.url}, process {server.pid}" if server else "none is running"),
+        Check("state", "ok", "server", f"{server.url}, process {server.pid}" if server else "none is running here"),
     ]
 
 
@@ -53,17 +54,25 @@ def _token(folder: Path) -> list[Check]:
 
 
 async def database(folder: Path) -> list[Check]:
-    if not (url := os.environ.get("WAKEFUL_DATABASE_URL", "").strip()):
+    if not (url := database_url()):
+        if os.path.exists(folder / MOVED_FILE):  # noqa: PTH110
+            return [Check("state", "failed", "database", "The data was moved to PostgreSQL. Set WAKEFUL_DATABASE_URL.")]
         file = folder / DATABASE_FILE
         size = f"{file.stat().st_size / 1e6:,.1f} MB" if os.path.exists(file) else "not created yet"  # noqa: PTH110
         return [Check("state", "ok", "database", f"SQLite, {file} ({size})")]
     try:
-        return [Check("state", "ok", "database", await _postgres(url))]
+        return [Check("state", "ok", "database", await _postgres(url)), await _workers()]
     except ImportError:
         cause = "PostgreSQL needs the extra wakeful[postgres], which isn't installed."
     except WakefulError as error:
         cause = str(error)
     return [Check("state", "failed", "database", f"{cause} Check WAKEFUL_DATABASE_URL.")]
+
+
+async def _workers() -> Check:
+    if await has_workers():
+        return Check("state", "ok", "workers", "at least one answers")
+    return Check("state", "warning", "workers", "None answers. Start `wakeful serve` or `wakeful worker`.")
 
 
 async def _postgres(url: str) -> str:

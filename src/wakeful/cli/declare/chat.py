@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from wakeful.cli.declare.options import MaxCost, Model, budget_of, require_utf8
+from wakeful.cli.declare.options import MaxCost, Model, agent_names, budget_of, require_utf8
 
 
 def register(app: typer.Typer) -> None:
@@ -13,7 +13,8 @@ def register(app: typer.Typer) -> None:
 
 def chat(
     agent: Annotated[
-        str | None, typer.Argument(metavar="[AGENT]", help="One of the project's. By default, assistant.")
+        str | None,
+        typer.Argument(metavar="[AGENT]", help="One of the project's. Default: assistant.", autocompletion=agent_names),
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", "-r", help="Continue the latest chat.")] = False,
     session: Annotated[

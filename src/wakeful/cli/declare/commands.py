@@ -153,12 +153,23 @@ def serve(
     port: Annotated[
         int, typer.Option("--port", min=0, max=65535, metavar="PORT", help="On 127.0.0.1. 0 picks a free one.")
     ] = 5050,
+    work: Annotated[
+        bool, typer.Option("--work/--no-work", help="On PostgreSQL, --no-work leaves all runs to the workers.")
+    ] = True,
     standby: Annotated[bool, typer.Option("--standby", hidden=True)] = False,
 ) -> None:
     """Serve the HTTP API, and resume interrupted work."""
     from wakeful.cli.work.serve import serve
 
-    perform(serve(port, standby=standby))
+    perform(serve(port, work=work, standby=standby))
+
+
+@app.command()
+def worker() -> None:
+    """Do a share of a cluster's work, with no API. Needs PostgreSQL."""
+    from wakeful.cli.work.worker import work
+
+    perform(work())
 
 
 @app.command()

@@ -15,12 +15,12 @@ def console(
 
 
 async def _console(browser: bool) -> None:
-    from wakeful.cli.host.background import hand_over
+    from wakeful.cli.host.background import on_a_server
     from wakeful.cli.output.browser import open_link
     from wakeful.cli.output.listing import say
     from wakeful.client import Client
 
-    link = await hand_over(Client.signin_link)
+    link = await on_a_server(Client.signin_link)
     say(link)
     if browser:
         open_link(link)

@@ -10,7 +10,8 @@ SECTIONS = {
     "Watch": ("ps", "logs", "trace", "console"),
     "Steer": ("send", "cancel", "resume", "approvals", "tasks", "daemons"),
     "Files and memory": ("undo", "worktrees", "memory"),
-    "Server and data": ("serve", "stop", "export", "backup", "restore", "prune"),
+    "Serve": ("serve", "worker", "stop", "tokens"),
+    "Data": ("export", "backup", "restore", "prune", "migrate-to"),
 }
 
 

@@ -1,4 +1,4 @@
-"""The options of `backup`, `restore`, `prune` and `export`."""
+"""The options of `backup`, `restore`, `prune`, `export` and `migrate-to`."""
 
 from enum import StrEnum
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from wakeful.cli.declare.options import AsJson
+from wakeful.cli.declare.options import AsJson, perform
 
 
 class Format(StrEnum):
@@ -21,7 +21,7 @@ def backup(
     """Copy the database to a file, also while a server runs."""
     from wakeful.cli.work import upkeep
 
-    upkeep.backup(file, force)
+    perform(upkeep.backup(file, force))
 
 
 def restore(
@@ -29,10 +29,9 @@ def restore(
     resume: Annotated[bool, typer.Option("--resume", help="Don't pause its unfinished work.")] = False,
 ) -> None:
     """Put a backup in place of the database, which is kept."""
-    from wakeful.cli.host.process import run_loop
     from wakeful.cli.work import upkeep
 
-    run_loop(upkeep.restore(file, resume))
+    perform(upkeep.restore(file, resume))
 
 
 def prune(
@@ -41,10 +40,9 @@ def prune(
     as_json: AsJson = False,
 ) -> None:
     """Remove old sessions for good, but never open work."""
-    from wakeful.cli.host.process import run_loop
     from wakeful.cli.work import upkeep
 
-    run_loop(upkeep.prune(older_than, dry_run, as_json))
+    perform(upkeep.prune(older_than, dry_run, as_json))
 
 
 def export(
@@ -53,12 +51,23 @@ def export(
     tree: Annotated[bool, typer.Option("--tree", help="With all the session's descendants.")] = False,
 ) -> None:
     """Write a session or a trace to standard output."""
-    from wakeful.cli.host.process import run_loop
     from wakeful.cli.work import upkeep
 
-    run_loop(upkeep.export(id, format.value, tree))
+    perform(upkeep.export(id, format.value, tree))
+
+
+def migrate_to(
+    url: Annotated[
+        str | None,
+        typer.Argument(metavar="[URL]", help="Default: WAKEFUL_DATABASE_URL, which keeps a password out of `ps`."),
+    ] = None,
+) -> None:
+    """Move this project's data from SQLite to an empty PostgreSQL database."""
+    from wakeful.cli.work import upkeep
+
+    perform(upkeep.migrate_to(url))
 
 
 def register(app: typer.Typer) -> None:
-    for command in (backup, restore, prune, export):
+    for command in (backup, restore, prune, export, migrate_to):
         app.command()(command)

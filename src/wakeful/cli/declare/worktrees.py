@@ -39,8 +39,11 @@ def worktrees(
 
 
 async def _rows(workspace: Path, state: Path, prune: bool) -> list[tuple[str, str, str]]:
+    from wakeful.cli.host.workers import has_executors
     from wakeful.repository.worktrees import Worktrees
 
+    if prune and await has_executors():  # On PostgreSQL, none of them locks the whole folder.
+        raise StateLocked("A worker is up.")
     found, rows = Worktrees(workspace, state), []
     for worktree in found.all():
         standing = await found.reason_to_keep(worktree)

@@ -13,14 +13,23 @@ from typing import TypeVar
 
 from filelock import AsyncFileLock
 
-from wakeful.cli.host.discovery import Server, find_server, is_host, is_lasting, lasting_pids
-from wakeful.cli.host.reach import Backend, is_run_hosting, reach
+from wakeful.cli.host.discovery import (
+    Server,
+    count_lone_runs,
+    find_server,
+    is_host,
+    is_lasting,
+    lasting_pids,
+    serving_pids,
+)
+from wakeful.cli.host.reach import Backend, is_live, is_run_hosting, next_start, reach
 from wakeful.cli.host.trust import confirm
+from wakeful.cli.host.workers import has_workers
 from wakeful.cli.output.display import Display
 from wakeful.cli.output.listing import say
 from wakeful.client import Client
 from wakeful.errors import Unavailable
-from wakeful.project.state import api_token, find_project, state_dir
+from wakeful.project.state import api_token, database_url, find_project, state_dir
 
 T = TypeVar("T")
 Check = Callable[[Backend], Awaitable[object]]
@@ -31,7 +40,24 @@ PATIENCE_SECONDS = 30.0
 RETRY_SECONDS = 0.05
 
 
-async def hand_over(work: Callable[[Client], Awaitable[T]], check: Check | None = None) -> T:
+async def hand_over(work: Callable[[Backend], Awaitable[T]], check: Check | None = None) -> T:
+    """Call `work` where what it starts goes on after this command.
+
+    On PostgreSQL no server is started: it would take up the whole cluster's work, with this shell's keys and rights.
+    """
+    if not database_url():
+        return await on_a_server(work, check)
+    confirm(find_project(Path.cwd()))
+    async with reach() as team:
+        if check:
+            await check(team)
+        result = await work(team)
+    if not await has_workers():
+        Display().warn(f"It is stored, but no worker answers. It is taken up at {next_start()}.")
+    return result
+
+
+async def on_a_server(work: Callable[[Client], Awaitable[T]], check: Check | None = None) -> T:
     """Call `work` on `lasting_server`. If that was a `run`'s and has just gone, it is called again on the next one."""
     workspace = find_project(Path.cwd())
     state = state_dir(workspace)
@@ -48,13 +74,13 @@ async def hand_over(work: Callable[[Client], Awaitable[T]], check: Check | None 
     return await call(server)
 
 
-async def wake(work: Callable[[Client], Awaitable[T]]) -> T:
+async def wake(work: Callable[[Backend], Awaitable[T]]) -> T:
     """As `hand_over`, for an answer. A `run` that is up has most likely asked for it, so it gets no successor."""
-    if is_run_hosting():
+    if is_run_hosting() or (count_lone_runs(state_dir(find_project(Path.cwd()))) and not await has_workers()):
         async with reach() as team:
-            if isinstance(team, Client):
+            if is_live(team):
                 result = await work(team)
-                Display().note("A `wakeful run` has the work. What outlasts it continues at the next `wakeful serve`.")
+                Display().note(f"A `wakeful run` has the work. What outlasts it continues at {next_start()}.")
                 return result
     return await hand_over(work)
 
@@ -70,7 +96,7 @@ async def lasting_server(workspace: Path, check: Check | None = None) -> Server:
         return server
     confirm(workspace)  # The server will have no terminal to ask on.
     async with _one_at_a_time(state):
-        if check and not lasting_pids(state):
+        if check and not serving_pids(state):
             async with reach() as team:
                 await check(team)
         return await _bring_up(workspace, state)
@@ -88,7 +114,12 @@ async def stop() -> None:
             if time.monotonic() > deadline:
                 raise Unavailable(f"The server (process {left[0]}) hasn't ended after {PATIENCE_SECONDS:g} s.")
             await asyncio.sleep(RETRY_SECONDS)
-    say("Stopped. Unfinished work continues at the next `wakeful serve`." if pids else "No server is running.")
+    if database_url():
+        say("Stopped." if pids else "No server is running on this machine.")
+        if await has_workers():
+            say("Workers, or servers elsewhere, go on. Each ends on SIGTERM.")
+    else:
+        say("Stopped. Unfinished work continues at the next `wakeful serve`." if pids else "No server is running.")
     if (server := find_server(state)) and is_host(state, server):
         say(f"A `wakeful run` (process {server.pid}) is still at work. Ctrl-C in its terminal cancels it.")
 
@@ -104,7 +135,7 @@ async def _bring_up(workspace: Path, state: Path) -> Server:
     while time.monotonic() < deadline:
         if started and started.process.poll():
             raise Unavailable(f"The background server couldn't start. From {started.log}:\n{started.last_words()}")
-        if not (pids := lasting_pids(state)):
+        if not (pids := serving_pids(state)):
             if started is None or started.process.returncode == 0:  # It gave way to a server that has since ended.
                 started = _Started(workspace, state)
         elif (server := find_server(state)) and await _answers(state, server):
@@ -129,12 +160,13 @@ async def _answers(state: Path, server: Server) -> bool:
 class _Started:
     def __init__(self, workspace: Path, state: Path) -> None:
         self.log = state / LOG_FILE
+        mode = ["--standby", "--no-work"] if database_url() else ["--standby"]
         self.log.touch(mode=0o600)
         with self.log.open("ab") as log:
             self._log_start = log.tell()
             self.process = subprocess.Popen(
                 # Without -P, the project's own files could be imported in place of ours.
-                [sys.executable, "-P", "-m", "wakeful", "serve", "--port", "0", "--standby"],
+                [sys.executable, "-P", "-m", "wakeful", "serve", "--port", "0", *mode],
                 cwd=workspace,
                 env={**os.environ, "WAKEFUL_STATE_DIR": str(state)},  # It may have been relative.
                 stdin=subprocess.DEVNULL,

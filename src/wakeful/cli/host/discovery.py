@@ -1,6 +1,7 @@
 """How the commands that share a state folder find each other."""
 
 import os
+import platform
 import sys
 import time
 import uuid
@@ -12,20 +13,30 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from wakeful.errors import StateLocked
+from wakeful.project.state import database_url
 from wakeful.store.lock import hold_folder
 
 
 class Server(msgspec.Struct):
     url: str
     pid: int
+    folder: str | None = None
+    """The one that it has locked: the state folder, or on PostgreSQL a part of it."""
 
 
 def find_server(state_dir: Path) -> Server | None:
+    """One on this machine."""
+    if database_url():  # Any number share the folder, and `server.json` has only the last to start.
+        servers = (_read(_mark(state_dir, pid, ".json")) for pid in serving_pids(state_dir))
+        return next(filter(None, servers), None)
+    if (server := _read(state_dir / "server.json")) is None:
+        return None
+    if server.folder and Path(server.folder) != state_dir:  # a cluster's, whose pid may be of another machine
+        return server if is_lasting(state_dir, server.pid) else None
     try:
-        server = msgspec.json.decode((state_dir / "server.json").read_bytes(), type=Server)
         if sys.platform != "win32":
             os.kill(server.pid, 0)  # A killed server leaves its file, and its port may be somebody else's by now.
-    except (OSError, msgspec.DecodeError):
+    except OSError:
         return None
     try:
         with hold_folder(state_dir):  # Its server would have the folder, so the pid is somebody else's too.
@@ -33,6 +44,24 @@ def find_server(state_dir: Path) -> Server | None:
     except StateLocked:
         return server
     return None
+
+
+def _read(path: Path) -> Server | None:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Server)
+    except (OSError, msgspec.DecodeError):
+        return None
+
+
+@contextmanager
+def as_one_of_several(state_dir: Path, url: str) -> Iterator[None]:
+    """On PostgreSQL: tell this machine's commands where this server is."""
+    path = _mark(state_dir, os.getpid(), ".json")
+    path.write_bytes(msgspec.json.encode(Server(url, os.getpid())))
+    try:
+        yield
+    finally:
+        path.unlink(missing_ok=True)
 
 
 def become_host(state_dir: Path) -> None:
@@ -68,17 +97,47 @@ def has_guests(state_dir: Path) -> bool:
     return any(map(_is_held, state_dir.glob("guest-*.lock")))
 
 
+def as_lone_run(state_dir: Path) -> AbstractContextManager[None]:
+    """On PostgreSQL: say that this process executes its own job, and nobody else's."""
+    return _holding(state_dir / f"lone-{uuid.uuid4().hex}.lock")
+
+
+def count_lone_runs(state_dir: Path) -> int:
+    return sum(map(_is_held, state_dir.glob("lone-*.lock")))
+
+
 def as_lasting(state_dir: Path) -> AbstractContextManager[None]:
     """Say that this process is a `wakeful serve`, which has the state folder or waits to get it."""
-    return _holding(state_dir / f"serve-{os.getpid()}.lock")
+    return _holding(_mark(state_dir, os.getpid(), ".lock"))
 
 
 def is_lasting(state_dir: Path, pid: int) -> bool:
-    return _is_held(state_dir / f"serve-{pid}.lock")
+    return pid in lasting_pids(state_dir)
 
 
 def lasting_pids(state_dir: Path) -> list[int]:
-    return [int(path.stem.removeprefix("serve-")) for path in state_dir.glob("serve-*.lock") if _is_held(path)]
+    """This machine's servers, on either kind of database."""
+    return _pids(state_dir, clustered=False) + _pids(state_dir, clustered=True)
+
+
+def serving_pids(state_dir: Path) -> list[int]:
+    """Those on the kind that this command uses."""
+    return _pids(state_dir, clustered=bool(database_url()))
+
+
+def _pids(state_dir: Path, *, clustered: bool) -> list[int]:
+    prefix = _prefix(clustered)
+    marks = {path.stem.removeprefix(prefix): path for path in state_dir.glob("serve*.lock")}
+    return [int(pid) for pid, path in marks.items() if pid.isdigit() and _is_held(path)]
+
+
+def _mark(state_dir: Path, pid: int, suffix: str) -> Path:
+    return state_dir / f"{_prefix(bool(database_url()))}{pid}{suffix}"
+
+
+def _prefix(clustered: bool) -> str:
+    """In a folder that machines share, a pid means nothing without its machine."""
+    return f"serve@{platform.node()}@" if clustered else "serve-"
 
 
 @contextmanager

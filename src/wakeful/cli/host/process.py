@@ -5,7 +5,7 @@ import logging
 import signal
 import sys
 from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
 from wakeful.cli.output.text import is_debugging, printable
@@ -57,6 +57,11 @@ async def end(task: asyncio.Task[Any]) -> None:
     """Cancel `task`, and wait until it has cleaned up."""
     task.cancel()
     await asyncio.wait([task])
+
+
+def tell(text: str) -> None:
+    with suppress(OSError):  # The terminal may be gone.
+        print(printable(text), file=sys.stderr)
 
 
 @contextmanager

@@ -1,27 +1,29 @@
 """How a command gets at the project's work: through the process that has the state folder, or else on the folder."""
 
 import asyncio
-import os
 import time
 from collections.abc import AsyncIterator, Iterable
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from pathlib import Path
 
 from wakeful.cli.host.discovery import find_server, hosting_since, is_host
+from wakeful.cli.host.workers import has_executors, has_workers
 from wakeful.cli.run.job import Backend as Backend
 from wakeful.client import Client
 from wakeful.errors import StateLocked
-from wakeful.project.state import api_token, find_project, state_dir
+from wakeful.project.state import api_token, database_url, find_project, state_dir
 from wakeful.schema.views import SessionInfo
 
 PATIENCE_SECONDS = 5.0
 """How long the process that has the state folder may take to serve its API."""
-NOTHING_RUNS = "Nothing is running this project's work. It continues at the next `wakeful serve`."
 
 
 @asynccontextmanager
 async def reach() -> AsyncIterator[Backend]:
-    """A client of the current project's server, or with none a runtime that executes nothing."""
+    """A client of the current project's server, or with none a runtime that executes nothing.
+
+    On PostgreSQL it is always that runtime: the database reaches every worker, wherever it is.
+    """
     async with AsyncExitStack() as stack:
         yield await _open(find_project(Path.cwd()), stack)
 
@@ -33,11 +35,33 @@ def is_run_hosting() -> bool:
     return server is not None and is_host(state, server)
 
 
-def interrupted_among(team: Backend, sessions: Iterable[SessionInfo]) -> set[str]:
+def is_live(team: Backend) -> bool:
+    """Whether its waits and event streams see what other processes do."""
+    return isinstance(team, Client) or bool(database_url())
+
+
+async def is_worked(team: Backend) -> bool:
+    """Whether some process executes the project's work."""
+    return isinstance(team, Client) or await has_executors()
+
+
+def next_start() -> str:
+    return "the next `wakeful serve` or `wakeful worker`" if database_url() else "the next `wakeful serve`"
+
+
+def nothing_runs() -> str:
+    return f"Nothing is running this project's work. It continues at {next_start()}."
+
+
+async def is_ticking(team: Backend) -> bool:
+    return await has_workers() if database_url() else isinstance(team, Client) and not is_run_hosting()
+
+
+async def interrupted_among(team: Backend, sessions: Iterable[SessionInfo]) -> set[str]:
     """The ids of those that are `running`, while no process executes them."""
-    if os.environ.get("WAKEFUL_DATABASE_URL", "").strip():
-        return set()  # A worker on another machine may have them.
     running = [session for session in sessions if session.status == "running"]
+    if not running or await has_executors():
+        return set()
     if not isinstance(team, Client):
         return {session.id for session in running}
     # A `run` executes only the trees that it was given, and taking one up writes to each session's log.
@@ -46,13 +70,15 @@ def interrupted_among(team: Backend, sessions: Iterable[SessionInfo]) -> set[str
 
 
 def why_interrupted(team: Backend) -> str:
+    if database_url():
+        return f"No worker answers. The work continues at {next_start()}."
     who = "The `wakeful run` that is up does only its own job" if isinstance(team, Client) else "No server is running"
     return f"{who}. `wakeful resume SESSION` or `wakeful serve` continues the work."
 
 
 async def _open(workspace: Path, stack: AsyncExitStack) -> Backend:
     state, deadline = state_dir(workspace), time.monotonic() + PATIENCE_SECONDS
-    while (server := find_server(state)) is None:
+    while database_url() or (server := find_server(state)) is None:
         from wakeful.runtime import Runtime
 
         try:

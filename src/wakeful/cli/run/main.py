@@ -4,12 +4,14 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import Protocol
 
 from wakeful.cli.host.discovery import (
     Server,
     as_guest,
+    as_lone_run,
     become_host,
     find_server,
     has_guests,
@@ -19,12 +21,14 @@ from wakeful.cli.host.discovery import (
 from wakeful.cli.host.lookup import find_session
 from wakeful.cli.host.process import end, logging_to, stop_signal
 from wakeful.cli.host.trust import confirm
+from wakeful.cli.host.workers import has_workers
 from wakeful.cli.output.display import Display, open_display
 from wakeful.cli.output.text import count, some
-from wakeful.cli.run.job import Job, Order
+from wakeful.cli.run.job import Backend, Job, Order
 from wakeful.errors import StateLocked, Unavailable, WakefulError
-from wakeful.project.state import api_token, find_project, state_dir
+from wakeful.project.state import api_token, database_url, find_project, state_dir
 from wakeful.runtime import Runtime
+from wakeful.schema.views import Request
 
 PATIENCE_SECONDS = 30.0
 """How long a server may take to start, or to come back."""
@@ -32,7 +36,21 @@ RETRY_SECONDS = 0.1
 SERVE_AFTER_SECONDS = 0.3
 """The server's import would compete with the first model call, and a very short job never needs it."""
 
+LOOK_SECONDS = 1.0
+
 log = logging.getLogger("wakeful")
+
+
+class Attendant(Protocol):
+    """A job or a chat. It is given one backend after another, until it returns an exit status."""
+
+    order: Order
+    request: Request | None
+
+    @property
+    def may_be_stored(self) -> bool: ...
+
+    async def attend(self, backend: Backend, *, temporary: bool) -> int: ...
 
 
 async def run(order: Order) -> int:
@@ -45,7 +63,7 @@ async def run(order: Order) -> int:
 
 
 class Runner:
-    def __init__(self, workspace: Path, job: Job, display: Display, stop: asyncio.Future[int]) -> None:
+    def __init__(self, workspace: Path, job: Attendant, display: Display, stop: asyncio.Future[int]) -> None:
         self._workspace = workspace
         self._state = state_dir(workspace)
         self._job = job
@@ -58,6 +76,8 @@ class Runner:
         self._said_waiting = False
 
     async def run(self) -> int:
+        if database_url():
+            return await self._join_cluster()
         while not self._stop.done() or self._job.may_be_stored:
             try:
                 if self._may_host or self._stop.done():
@@ -67,6 +87,41 @@ class Runner:
             except _NoServer as absence:
                 await self._wait_for_server(str(absence))
         return 128 + self._stop.result()
+
+    async def _join_cluster(self) -> int:
+        """The workers do the job. With none, this process does, and takes up nobody else's."""
+        alone = not await has_workers()
+        self._state.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with as_lone_run(self._state) if alone else nullcontext():
+            async with Runtime(self._workspace, resume=False, execute=alone) as runtime:
+                if not alone:
+                    return await self._through_outages(runtime, temporary=False)
+                self._display.note("No worker answers, so this command does the work itself.", "idle")
+                adopting = asyncio.create_task(self._keep_adopting(runtime))
+                try:
+                    return await self._through_outages(runtime, temporary=True)
+                finally:
+                    await end(adopting)
+
+    async def _through_outages(self, runtime: Runtime, *, temporary: bool) -> int:
+        while True:
+            began = time.monotonic()
+            try:
+                return await self._job.attend(runtime, temporary=temporary)
+            except Unavailable as error:
+                if time.monotonic() - began > PATIENCE_SECONDS:  # so this is a new outage
+                    self._waiting_since, self._said_waiting = None, False
+                await self._wait_for_server(str(error))
+
+    async def _keep_adopting(self, runtime: Runtime) -> None:
+        """A run that another command starts in our tree, as `wakeful send` does, is ours only once we ask for it."""
+        while True:
+            await asyncio.sleep(LOOK_SECONDS)
+            with suppress(Unavailable):
+                if request := self._job.request:
+                    statuses = {session.status for session in (await runtime.tree(request.session_id)).sessions}
+                    if "running" in statuses and "paused" not in statuses:
+                        await runtime.resume(request.session_id)
 
     async def _host(self) -> int:
         async with Runtime(self._workspace, resume=False) as runtime:

@@ -1,11 +1,10 @@
 """The work of `wakeful approvals`."""
 
 from wakeful.cli.host.background import wake
-from wakeful.cli.host.reach import NOTHING_RUNS, Backend, reach
+from wakeful.cli.host.reach import Backend, is_worked, nothing_runs, reach
 from wakeful.cli.output.listing import every, say, say_json, whole_id
 from wakeful.cli.output.text import one_line, spelled_out
 from wakeful.cli.run.asking import describe
-from wakeful.client import Client
 from wakeful.errors import AlreadyDecided, InvalidInput, NotFound
 from wakeful.schema.approvals import Approval, Decision
 from wakeful.schema.parse import shown
@@ -37,14 +36,14 @@ async def decide(prefix: str, decision: Decision, reason: str | None = None) -> 
     if approval.kind == "question":
         if decision != "deny":
             raise InvalidInput(f"{approval.id} is a question. {_HOW_TO['question']}")
-        await wake(lambda client: client.decide(approval.id, "deny", reason=reason))
+        await wake(lambda team: team.decide(approval.id, "deny", reason=reason))
         say(one_line(f"Dismissed: {approval.agent}: {approval.subject}"))
         return
     say(f"{approval.state.capitalize()}: {one_line(f'{approval.agent}: {approval.tool} {approval.subject}')}")
     if decision == "always":
         say(*(f"Allowed from now on: {spelled_out(rule)}" for rule in approval.rules))
-    if not isinstance(team, Client):
-        say(NOTHING_RUNS)
+    if not await is_worked(team):
+        say(nothing_runs())
 
 
 async def answer(prefix: str, text: str) -> None:
@@ -52,7 +51,7 @@ async def answer(prefix: str, text: str) -> None:
         question = await _find_pending(team, prefix)
     if question.kind != "question":
         raise InvalidInput(f"{question.id} is a tool call, not a question. {_HOW_TO['approval']}")
-    await wake(lambda client: client.answer(question.id, text))
+    await wake(lambda team: team.answer(question.id, text))
     say(one_line(f"Answered: {question.agent}: {question.subject}"))
 
 

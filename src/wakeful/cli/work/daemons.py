@@ -1,10 +1,9 @@
 """The work of `wakeful daemons`."""
 
 from wakeful.cli.host.background import hand_over
-from wakeful.cli.host.reach import Backend, is_run_hosting, reach
+from wakeful.cli.host.reach import Backend, is_run_hosting, is_ticking, next_start, reach
 from wakeful.cli.output.listing import local_time, say, say_json, say_table
 from wakeful.cli.output.text import one_line
-from wakeful.client import Client
 from wakeful.errors import ConfigError, NotFound, Unavailable
 from wakeful.schema.parse import shown, suggestion
 from wakeful.schema.views import DaemonInfo
@@ -18,7 +17,7 @@ async def list_daemons(as_json: bool) -> None:
     elif daemons:
         say_table(("AGENT", "STATE", "SCHEDULE", "NEXT TICK", "LAST TICK", "UNREAD"), map(_row, daemons))
         say(*(one_line(f"{each.agent}: {each.problem}", 1000) for each in daemons if each.problem))
-        _say_if_nothing_ticks(team)
+        await _say_if_nothing_ticks(team)
     else:
         say("There are no daemons. An agent becomes one with a `daemon` table in its file.")
 
@@ -33,7 +32,7 @@ async def resume(agent: str) -> None:
     async with reach() as team:
         due = (await team.daemons.resume(agent)).next_tick_at
     say(f"Resumed {agent}. Its next tick is at {local_time(due)}." if due else f"Resumed {agent}.")
-    _say_if_nothing_ticks(team)
+    await _say_if_nothing_ticks(team)
 
 
 async def trigger(agent: str) -> None:
@@ -46,7 +45,7 @@ async def trigger(agent: str) -> None:
 
     if is_run_hosting():
         raise Unavailable("A `wakeful run` has this project's work, and ticks no daemons. Try again when it has ended.")
-    daemon = await hand_over(lambda client: client.daemons.trigger(agent), check)
+    daemon = await hand_over(lambda team: team.daemons.trigger(agent), check)
     say(f"Triggered {agent}, in session {daemon.session_id}.")
 
 
@@ -57,6 +56,6 @@ def _row(daemon: DaemonInfo) -> tuple[str, ...]:
     return daemon.agent, daemon.state, schedule or "-", next_tick, last_tick, f"{daemon.unread:,}"
 
 
-def _say_if_nothing_ticks(team: Backend) -> None:
-    if not isinstance(team, Client) or is_run_hosting():
-        say("No daemon ticks until the next `wakeful serve`.")
+async def _say_if_nothing_ticks(team: Backend) -> None:
+    if not await is_ticking(team):
+        say(f"No daemon ticks until {next_start()}.")

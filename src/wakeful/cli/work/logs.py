@@ -12,14 +12,13 @@ import msgspec
 
 from wakeful.cli.host.discovery import find_server
 from wakeful.cli.host.lookup import find_session
-from wakeful.cli.host.reach import interrupted_among, reach, why_interrupted
+from wakeful.cli.host.reach import interrupted_among, is_live, reach, why_interrupted
 from wakeful.cli.output.display import NAME_WIDTH, Display
 from wakeful.cli.output.listing import local_time, painted, write
 from wakeful.cli.output.team import Tone, arguments_of, subject_of
 from wakeful.cli.output.text import one_line, printable, quoted
-from wakeful.client import Client
-from wakeful.errors import StateLocked, Unavailable
-from wakeful.project.state import find_project, state_dir
+from wakeful.errors import ConfigError, StateLocked, Unavailable
+from wakeful.project.state import database_url, find_project, state_dir
 from wakeful.schema import events as ev
 
 RETRY_SECONDS = 0.2
@@ -30,18 +29,19 @@ async def show(name: str | None, *, follow: bool, tree: bool, as_json: bool) -> 
     async with reach() as team:
         session = await find_session(team, name)
         stored = [event async for event in team.events(session.id, tree=tree, follow=False)]
-        interrupted = interrupted_among(team, (await team.tree(session.id)).sessions if tree else [session])
+        interrupted = await interrupted_among(team, (await team.tree(session.id)).sessions if tree else [session])
     with suppress(_ReaderLeft):
         journal.add(stored)  # only now: a slow reader must not keep the state folder from a server
         if interrupted:
             Display().warn(f"Its work is interrupted. {why_interrupted(team)}")
         if follow:
-            await _follow(journal, session.id, tree, is_served=isinstance(team, Client))
+            await _follow(journal, session.id, tree, is_served=is_live(team))
 
 
 async def _follow(journal: "Journal", session_id: str, tree: bool, *, is_served: bool) -> None:
     """Through any number of servers, and the times between them."""
     state = state_dir(find_project(Path.cwd()))
+    outage = [ConfigError] if database_url() else []  # A runtime can't start while its database is away.
     while True:
         if not is_served:
             Display().note("No server is running. Waiting for one; Ctrl-C ends the wait.")
@@ -49,9 +49,9 @@ async def _follow(journal: "Journal", session_id: str, tree: bool, *, is_served:
                 await asyncio.sleep(RETRY_SECONDS)
         stored: list[ev.Event] = []
         is_served = True
-        with suppress(Unavailable, StateLocked):
+        with suppress(Unavailable, StateLocked, *outage):
             async with reach() as team:
-                if is_served := isinstance(team, Client):
+                if is_served := is_live(team):
                     async with aclosing(team.events(session_id, tree=tree)) as events:
                         async for event in events:
                             journal.add([event])

@@ -38,7 +38,7 @@ async def list_sessions(name: str | None, everything: bool, as_json: bool) -> No
             sessions = (await team.tree((await find_session(team, name)).id)).sessions
         else:
             sessions = await every(team.sessions) if everything else await _active(team)
-        interrupted = interrupted_among(team, sessions)
+        interrupted = await interrupted_among(team, sessions)
     rows = list(as_tree(sessions))
     if as_json:
         say_json([_record(session, session.id in interrupted) for _, session in rows])

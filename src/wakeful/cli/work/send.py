@@ -4,7 +4,7 @@ import uuid
 
 from wakeful.cli.host.background import hand_over, wake
 from wakeful.cli.host.lookup import find_session
-from wakeful.cli.host.reach import NOTHING_RUNS, Backend, interrupted_among, reach
+from wakeful.cli.host.reach import Backend, interrupted_among, is_live, nothing_runs, reach
 from wakeful.cli.output.display import Display
 from wakeful.cli.output.listing import say, say_json
 from wakeful.cli.output.states import name_of
@@ -28,10 +28,10 @@ async def detach(order: Order) -> None:
         if order.model or not order.session_id:
             await team.model_for(order.agent, order.model)
 
-    async def post(client: Client) -> Request:
-        request = await order.post(client, key)
+    async def post(team: Backend) -> Request:
+        request = await order.post(team, key)
         if order.session_id:
-            await client.resume(order.session_id)
+            await team.resume(order.session_id)
         return request
 
     request = await hand_over(post, check)
@@ -49,7 +49,7 @@ async def send(name: str, message: str, *, wait: bool, followup: bool, as_json: 
         session = await _open_session(team, name)
     key = uuid.uuid4().hex
     request = await wake(
-        lambda client: client.chat(
+        lambda team: team.chat(
             session.agent, message, session_id=session.id, wait="none", followup=followup, idempotency_key=key
         )
     )
@@ -59,14 +59,14 @@ async def send(name: str, message: str, *, wait: bool, followup: bool, as_json: 
         return
     Display().note(f"{receipt} Ctrl-C ends only the wait.")
     async with reach() as team:
-        request = await team.request(request.request_id, wait="final" if isinstance(team, Client) else "none")
+        request = await team.request(request.request_id, wait="final" if is_live(team) else "none")
     if as_json:
         say_json(request)
     elif request.state in ANSWERED:
         Display().answer(request.content or "")
     if request.state not in ANSWERED:
         ended = request.state in ("failed", "cancelled")
-        raise WakefulError((request.content or request.note) if ended else NOTHING_RUNS)
+        raise WakefulError((request.content or request.note) if ended else nothing_runs())
 
 
 async def _open_session(team: Backend, name: str) -> SessionInfo:
@@ -91,18 +91,19 @@ async def cancel(name: str, *, tree: bool) -> None:
         session = await find_session(team, name)
         affected = (await team.tree(session.id)).sessions if tree else [session]
         await team.cancel(session.id, tree=tree)
-        stalled = not isinstance(team, Client) and interrupted_among(team, (await team.tree(session.root_id)).sessions)
+        rest = [] if isinstance(team, Client) else (await team.tree(session.root_id)).sessions
+        stalled = await interrupted_among(team, rest)
     busy = sum(each.status in ("running", "waiting", "paused") for each in affected)
     say(f"Cancelled the work of {count(busy, 'session')}." if busy else f"{name_of(session)} had no work to cancel.")
     if stalled:
-        say(f"Others of its tree still have work. {NOTHING_RUNS}")
+        say(f"Others of its tree still have work. {nothing_runs()}")
 
 
 async def resume(name: str) -> None:
     async with reach() as team:
         session = await find_session(team, name)
         sessions = (await team.tree(session.id)).sessions
-        halted = interrupted_among(team, sessions) | {each.id for each in sessions if each.status == "paused"}
+        halted = await interrupted_among(team, sessions) | {each.id for each in sessions if each.status == "paused"}
     if halted:
-        await wake(lambda client: client.resume(session.id))
+        await wake(lambda team: team.resume(session.id))
     say(f"Resumed {count(len(halted), 'session')}." if halted else "Neither it nor any of its helpers was paused.")

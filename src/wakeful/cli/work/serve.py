@@ -2,16 +2,14 @@
 
 import asyncio
 import os
-import sys
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
-from wakeful.cli.host.discovery import as_lasting, find_server, is_lasting
-from wakeful.cli.host.process import logging_to, stop_signal
+from wakeful.cli.host.discovery import as_lasting, as_one_of_several, find_server, is_lasting
+from wakeful.cli.host.process import logging_to, stop_signal, tell
 from wakeful.cli.host.trust import confirm
-from wakeful.cli.output.text import printable
-from wakeful.errors import StateLocked
-from wakeful.project.state import find_project, state_dir
+from wakeful.errors import ConfigError, StateLocked
+from wakeful.project.state import database_url, find_project, state_dir
 from wakeful.runtime import Runtime
 from wakeful.server.serve import serving
 from wakeful.server.signin import SignIn
@@ -19,31 +17,38 @@ from wakeful.server.signin import SignIn
 STANDBY_SECONDS = 0.1
 
 
-async def serve(port: int, *, standby: bool = False) -> None:
+async def serve(port: int, *, work: bool = True, standby: bool = False) -> None:
     """On `standby`, wait for a state folder that is taken, unless another `serve` has it."""
+    if not (work or database_url()):
+        raise ConfigError(
+            "--no-work needs PostgreSQL: set WAKEFUL_DATABASE_URL. On SQLite nothing else can do the work."
+        )
     workspace = find_project(Path.cwd())
     confirm(workspace)  # first, so that Ctrl-C still ends the question
     stop = stop_signal()
     state = state_dir(workspace)
     token = "the value of WAKEFUL_TOKEN" if os.environ.get("WAKEFUL_TOKEN") else f"in {state / 'token'}"
     try:
-        with logging_to(_say, prefix="%(asctime)s "):
+        with logging_to(tell, prefix="%(asctime)s "):
             async with AsyncExitStack() as stack:
-                runtime = Runtime(workspace)
+                runtime = Runtime(workspace, execute=work)
                 if not standby:
                     await _start(runtime, stack)
                 elif not await _start_when_free(runtime, stack, stop):
                     return
                 codes = SignIn()
                 url = await stack.enter_async_context(serving(runtime, port, codes))
+                if database_url():
+                    stack.enter_context(as_one_of_several(state, url))
                 # A background server writes to a log, which is no place for a code.
                 console = "`wakeful console` opens it" if standby else codes.issue().link(url)
-                _say(
+                tell(
                     f"Listening on {url}\n  console    {console}\n  workspace  {workspace}\n"
                     f"  state      {state}\n  token      {token}"
                 )
                 await stop
-                _say("Shutting down. Unfinished work continues at the next `wakeful serve`.")
+                later = "is left to the workers" if database_url() else "continues at the next `wakeful serve`"
+                tell(f"Shutting down. Unfinished work {later}.")
     except StateLocked:
         if server := find_server(state):
             message = f"{state} is already served at {server.url} (process {server.pid}). Use that server, or stop it."
@@ -69,8 +74,3 @@ async def _start_when_free(runtime: Runtime, stack: AsyncExitStack, stop: asynci
             break
         await asyncio.wait([stop], timeout=STANDBY_SECONDS)
     return False
-
-
-def _say(text: str) -> None:
-    with suppress(OSError):  # The terminal may be gone.
-        print(printable(text), file=sys.stderr)

@@ -4,11 +4,10 @@ import uuid
 from pathlib import Path
 
 from wakeful.cli.host.background import hand_over, wake
-from wakeful.cli.host.reach import NOTHING_RUNS, Backend, reach
+from wakeful.cli.host.reach import Backend, is_worked, nothing_runs, reach
 from wakeful.cli.output.display import cost
 from wakeful.cli.output.listing import every, local_time, say, say_json, say_table, whole_id
 from wakeful.cli.output.text import count, one_line, quoted, some
-from wakeful.client import Client
 from wakeful.errors import InvalidInput
 from wakeful.schema.parse import shown
 from wakeful.schema.views import Task
@@ -17,7 +16,7 @@ from wakeful.schema.views import Task
 async def create(agent: str, input: str, model: str | None, budget: dict[str, float], as_json: bool) -> None:
     cwd, key = str(Path.cwd()), uuid.uuid4().hex
     task = await hand_over(
-        lambda client: client.tasks.create(
+        lambda team: team.tasks.create(
             agent, input, cwd=cwd, model=model, budget_override=budget or None, idempotency_key=key
         ),
         check=lambda team: team.model_for(agent, model),
@@ -36,7 +35,7 @@ async def list_tasks(state: str | None, as_json: bool) -> None:
     elif tasks:
         rows = ((t.id, t.name or t.agent, _state(t), local_time(t.created_at), t.input) for t in tasks)
         say_table(("ID", "AGENT", "STATE", "STARTED", "INPUT"), rows)
-        _say_if_stalled(team, tasks)
+        await _say_if_stalled(team, tasks)
     else:
         say(f"No task is {state}." if state else "There are no tasks. `wakeful task AGENT INPUT` starts one.")
 
@@ -61,7 +60,7 @@ async def show(prefix: str, as_json: bool) -> None:
     say(*(f"{name}\n{quoted(text)}" for name, text in texts.items() if text is not None))
     if task.approval_id:
         say(f"It waits for {task.approval_id}. `wakeful approvals` shows how to answer.")
-    _say_if_stalled(team, [task])
+    await _say_if_stalled(team, [task])
 
 
 async def respond(prefix: str, message: str) -> None:
@@ -71,7 +70,7 @@ async def respond(prefix: str, message: str) -> None:
             raise InvalidInput(f"The task {task.id} doesn't wait for input: it is {task.state}.")
         if (await team.approval(task.approval_id)).kind != "question":
             raise InvalidInput(f"The task {task.id} waits for a call to be allowed. `wakeful approvals` shows it.")
-    await wake(lambda client: client.tasks.respond(task.id, message))
+    await wake(lambda team: team.tasks.respond(task.id, message))
     say(f"Answered {task.id}.")
 
 
@@ -93,6 +92,6 @@ def _state(task: Task) -> str:
     return f"{task.state} (paused)" if task.paused else task.state
 
 
-def _say_if_stalled(team: Backend, tasks: list[Task]) -> None:
-    if not isinstance(team, Client) and any(task.state in ("queued", "running") for task in tasks):
-        say(NOTHING_RUNS)
+async def _say_if_stalled(team: Backend, tasks: list[Task]) -> None:
+    if any(task.state in ("queued", "running") for task in tasks) and not await is_worked(team):
+        say(nothing_runs())

@@ -94,7 +94,9 @@ async def _gather(team: Backend, trace: Trace) -> Report:
         failures=failures,
         refused=[each for each in asked if each.state in ("denied", "expired")],
         pending=[each for each in asked if each.state == "pending"],
-        interrupted=sorted(interrupted_among(team, [each for each in trace.sessions if each.trace_id == trace.id])),
+        interrupted=sorted(
+            await interrupted_among(team, [each for each in trace.sessions if each.trace_id == trace.id])
+        ),
         trace=trace,
     )
 
