@@ -14,8 +14,8 @@ from mcp.server.stdio import stdio_server
 from mcp.shared.exceptions import MCPError
 
 from wakeful.errors import ConfigError, Unavailable, WakefulError
-from wakeful.project.state import PROJECT_FOLDER, api_token, find_project, state_dir
-from wakeful.server.mcp.protocol import RETRY_META, mcp_server
+from wakeful.project.state import PROJECT_FOLDER, api_token, database_url, find_project, state_dir
+from wakeful.server.mcp.protocol import RETRY_META, mcp_server, run_tool
 from wakeful.server.mcp.tools import LONGEST_WAIT_SECONDS
 from wakeful.server.mcp.waiting import Report
 
@@ -25,23 +25,40 @@ ATTEMPTS = 3
 
 
 async def serve(project: Path | None) -> None:
-    server = mcp_server(partial(_relay, project))
+    server = mcp_server(partial(_on_the_database if database_url() else _relay, project))
     # Meanwhile descriptor 0 is the null device and 1 is standard error, so nothing can ask, or write into the protocol.
     async with stdio_server() as (reader, writer):
         await server.run(reader, writer, server.create_initialization_options())
 
 
+async def _on_the_database(
+    project: Path | None, call: types.CallToolRequestParams, report: Report
+) -> types.CallToolResult:
+    """On PostgreSQL no command starts a server, and the database reaches every worker."""
+    from wakeful.cli.host.reach import nothing_runs
+    from wakeful.cli.host.workers import has_executors
+    from wakeful.runtime import Runtime
+
+    workspace = _workspace(project)
+    _require_trust(workspace)
+    caveat = "" if await has_executors() else f"{nothing_runs()} Tell the user."
+    async with Runtime(workspace, execute=False) as runtime:
+        return await run_tool(runtime, call, report, caveat)
+
+
 async def _relay(project: Path | None, call: types.CallToolRequestParams, report: Report) -> types.CallToolResult:
-    """The server is looked up for each call. If it dies during one, the next gets the call again, under the same key."""
+    """The server is looked up for each call. If it dies during one, its successor gets the call, with the same key."""
     began, key, count = time.monotonic(), uuid.uuid4().hex, itertools.count(1)
     from wakeful.cli.host.background import lasting_server  # not before the handshake, which it would slow down
+    from wakeful.cli.host.discovery import serving_pids
 
     async def pass_on(progress: float, total: float | None, message: str | None) -> None:
         await report(next(count), None, message)  # It must rise, also from one server to the next.
 
     workspace = _workspace(project)
     for _ in range(ATTEMPTS):
-        _require_trust(workspace)
+        if not serving_pids(state_dir(workspace)):  # One that runs is a person's choice.
+            _require_trust(workspace)
         server = await lasting_server(workspace)
         meta = {RETRY_META: {"key": key, "waited_seconds": time.monotonic() - began}}
         if result := await _send(server.url, api_token(state_dir(workspace)), call, meta, pass_on):
@@ -96,14 +113,12 @@ def _workspace(project: Path | None) -> Path:
 
 
 def _require_trust(workspace: Path) -> None:
-    """Before starting a server, which would ignore these with nobody watching. One that runs is a person's choice."""
-    from wakeful.cli.host.discovery import lasting_pids
+    """A runtime would ignore what isn't trusted, with a warning that nobody sees."""
     from wakeful.project import trust
-
-    if trust.trusts_everything() or lasting_pids(state_dir(workspace)):
-        return
     from wakeful.project.configuration import wants_of
 
+    if trust.trusts_everything():
+        return
     if changes := trust.changes(wants_of(workspace), trust.load(trust.record_path(workspace))):
         subjects = ", ".join(dict.fromkeys(change.subject for change in changes))
         raise ConfigError(
