@@ -21,6 +21,18 @@ class TooLarge(WakefulError):
         self.field = field
 
 
+class Unauthorized(WakefulError):
+    """The token is missing, wrong or revoked."""
+
+    code = "unauthorized"
+
+
+class Forbidden(WakefulError):
+    """The token is good, but not for this."""
+
+    code = "forbidden"
+
+
 class NotFound(WakefulError):
     code = "not_found"
 

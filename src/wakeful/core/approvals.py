@@ -27,6 +27,7 @@ async def ask(tx: Transaction, session: Session, run: Progress, question: Approv
 
 
 async def file(tx: Transaction, session: Session, item: Approval) -> None:
+    item.owner = session.owner
     await tx.insert(item)
     preview = item.subject[:PREVIEW_CHARS]
     tx.append(session, ApprovalRequested(approval_id=item.id, tool=item.tool, preview=preview, kind=item.kind))
@@ -69,18 +70,24 @@ async def decide(tx: Transaction, id: str, decision: Decision, reason: str | Non
     session, approval = await lock_pending(tx, id)
     if approval.kind == "question":
         raise InvalidInput(f"{id} is a question, which can't be allowed. Answer it, or deny it.", "decision")
+    if decision == "always" and approval.owner is not None:
+        raise InvalidInput(
+            f"Grants hold only for the project's own sessions, and this one is {approval.owner}'s. "
+            "Allow the call once, or change `permissions` in the settings.",
+            "decision",
+        )
     approval.reason = reason
     await settle(tx, session, approval, "denied" if decision == "deny" else "allowed")
     if decision == "always":
         await tx.add_grants(rules or approval.rules)
         granted = set(await tx.grants())
         for other in await tx.pending_approvals():
-            if other.rules and granted.issuperset(other.rules):
+            if other.rules and other.owner is None and granted.issuperset(other.rules):
                 await settle(tx, await tx.lock(other.session_id), other, "allowed")
     return approval
 
 
 async def settle(tx: Transaction, session: Session, approval: Approval, state: ApprovalState) -> None:
-    approval.state, approval.decided_at = state, tx.now
+    approval.state, approval.decided_at, approval.decided_by = state, tx.now, tx.by
     await tx.update(approval)
-    tx.append(session, ApprovalDecided(approval_id=approval.id, state=state))
+    tx.append(session, ApprovalDecided(approval_id=approval.id, state=state, by=tx.by))

@@ -22,6 +22,7 @@ _SCOPES = {
         "spawn anew with a higher budget_override.{0}",
     ),
     "day": ("the project's daily budget, which starts anew at midnight UTC", "set daily_budget.{0} in the settings"),
+    "token": ("this token's daily budget, which starts anew at midnight UTC", "ask an admin"),
 }
 
 
@@ -29,9 +30,16 @@ def of_run(session: Session, run: Progress) -> list[str]:
     return [run.budget_id, *session.budget_ids]
 
 
-def for_day(now: float) -> Budget:
-    """Its limits aren't stored: they are those of the settings, at each moment."""
-    return Budget(time.strftime("day_%Y-%m-%d", time.gmtime(now)), "day", BudgetOverride())
+def for_day(now: float, owner: str | None = None) -> Budget:
+    """Its limits aren't stored: they are those of the settings or of the owner's token, at each moment."""
+    id = time.strftime("day_%Y-%m-%d", time.gmtime(now))
+    return Budget(id, "day", BudgetOverride()) if owner is None else Budget(f"{id}_{owner}", "token", BudgetOverride())
+
+
+def tightened(override: BudgetOverride, defaults: BudgetOverride) -> BudgetOverride:
+    """B2: each limit that it names, but none above its default."""
+    named = msgspec.to_builtins(override).items()
+    return BudgetOverride(**{key: min(n, n if (most := getattr(defaults, key)) is None else most) for key, n in named})
 
 
 async def for_request(tx: Transaction, session: Session, override: BudgetOverride | None) -> str:

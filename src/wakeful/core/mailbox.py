@@ -19,7 +19,12 @@ def compose(
 ) -> Mail:
     id = new_id("req" if kind == "request" else "msg")
     sender_id, agent, name = (sender.id, sender.agent, sender.name) if sender else (None, None, None)
-    return Mail(id, kind, None, sender_id, agent, name, text, trace_id, budget_id, hops, tx.now)
+    mail = Mail(id, kind, None, sender_id, agent, name, text, trace_id, budget_id, hops, tx.now)
+    if sender:
+        mail.owner = sender.owner
+    elif kind != "notice":  # which is the runtime's own word
+        mail.sent_by = tx.by
+    return mail
 
 
 async def post(
@@ -91,7 +96,9 @@ async def _file(tx: Transaction, recipient: Session, mail: Mail) -> None:
         reply_kind=mail.reply_kind,
         from_session_id=mail.sender_id,
         from_name=mail.sender_name,
+        by=mail.sent_by,
     )
+    mail.owner = recipient.owner
     mail.session_id, mail.position = recipient.id, tx.append(recipient, arrival).seq
     await tx.insert(mail)
 

@@ -66,6 +66,8 @@ async def _waiting(tx: Transaction, event: ApprovalRequested) -> _News | None:
 async def _body(tx: Transaction, event: StoredEvent, kind: WebhookEvent, details: dict[str, Any]) -> str:
     session, text = await tx.lock(event.session_id), details["text"] or ""
     whose = {"session_id": session.id, "agent": session.agent, "mode": session.mode}
+    if session.owner:
+        whose["owner"] = session.owner
     data = whose | details | {"text": text[:TEXT_CHARS], "truncated": len(text) > TEXT_CHARS}
     return to_json({"type": kind, "timestamp": _iso(event.at), "data": data})
 

@@ -1,6 +1,7 @@
 """Starting sessions and sending to them, from outside and from other sessions."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import PurePath
 
 from msgspec import Struct
@@ -32,6 +33,8 @@ class Blueprint(Struct, frozen=True):
     restrictions: Restrictions | None = None
     worktree: Worktree | None = None
     isolated: bool = False
+    owner: str | None = None
+    own_folder: bool = False
 
 
 class Message(Struct, frozen=True, kw_only=True):
@@ -126,6 +129,8 @@ async def create(
         worktree=blueprint.worktree,
         isolated=blueprint.isolated,
         created_at=tx.now,
+        owner=blueprint.owner,
+        own_folder=blueprint.own_folder,
     )
     await tx.add_session(session, blueprint.profile)
     if parent:
@@ -188,7 +193,7 @@ async def send(
 
 
 async def find(tx: Transaction, caller: Session, address: str) -> Session:
-    """Lock the session that a model means by an id, `parent`, or a name in the caller's tree."""
+    """Lock the session that a model means by `parent`, a name in the caller's tree, or an id of its owner's."""
     if address == PARENT:
         if caller.parent_id is None:
             raise NotFound("You have no parent. To answer a person, write your answer as text.")
@@ -203,13 +208,13 @@ async def find(tx: Transaction, caller: Session, address: str) -> Session:
         if len(nearest) > 1:
             raise InvalidInput(f"Several sessions are named {address!r}. Use an id: {', '.join(nearest[:20])}.")
         return await tx.lock(nearest[0])
-    try:
-        return await tx.lock(address)
-    except NotFound:
-        raise NotFound(
-            f"No session has the id or name {address[:100]!r}. "
-            'agent_control with action "list" shows your team, and agent_spawn starts a new agent.'
-        ) from None
+    with suppress(NotFound):
+        if (found := await tx.lock(address)).owner == caller.owner:
+            return found
+    raise NotFound(
+        f"No session has the id or name {address[:100]!r}. "
+        'agent_control with action "list" shows your team, and agent_spawn starts a new agent.'
+    )
 
 
 async def descends_from(db: Queries, session: Session, ancestor: Session) -> bool:

@@ -69,7 +69,7 @@ async def _stop(tx: Transaction, session: Session, state: Literal["failed", "can
     if state == "cancelled" and ((run and run.epoch) or any(request.read_seq for request in requests)):
         # Or the model would take the cancelled work up again when it is next woken.
         tx.append(session, MailRead(mail_id=None, content=wording.work_cancelled(reason)))
-    tx.append(session, SessionStopped(reason=reason))
+    tx.append(session, SessionStopped(reason=reason, by=tx.by))
     where = wording.work_left_in(session.worktree) if session.worktree and session.isolated else ""
     for reply in replies.after_stop(requests, state, reason):
         await mailbox.deliver(tx, session, reply, reason + await _unheard_text(tx, session, run, reply) + where)
@@ -109,7 +109,7 @@ async def _close(tx: Transaction, session: Session) -> None:
     session.closed, session.unread = True, 0
     await tx.bounce_unread_mail(session.id)
     await tx.delete_waits([session.id])
-    tx.append(session, SessionClosed())
+    tx.append(session, SessionClosed(by=tx.by))
     if session.mode == "task":
         await tasks.announce(tx, session)
     elif session.mode == "daemon":

@@ -40,6 +40,8 @@ async def respond(tx: Transaction, task: Session, text: str, by: Session | None 
 
 async def subscribe(tx: Transaction, task: Session, subscriber: Session, wish: Subscription) -> None:
     require(task)
+    if subscriber.owner != task.owner:
+        raise InvalidInput("A task and its subscriber must have the same owner.", "session_id")
     if subscriber.closed:
         raise SessionClosed(f"Session {subscriber.id} is closed, and reads no more mail.")
     if subscriber.id in (task.id, task.parent_id):
@@ -100,6 +102,7 @@ async def _describe(db: Queries, task: Session, job: Request, cut: bool) -> view
         approval_id=waiting.id if waiting else None,
         result=await text(job.reply_id) if job.reply_id and not job.is_open else None,
         creator_id=task.parent_id,
+        owner=task.owner,
         request_id=job.id,
         trace_id=job.trace_id,
         spend=reports.spend(task),

@@ -15,6 +15,7 @@ from wakeful.core import run as runs
 from wakeful.core.sending import Blueprint
 from wakeful.engines.base import NotBegun, OwnTools
 from wakeful.errors import WakefulError
+from wakeful.execution import tenancy
 from wakeful.execution.blueprints import Order, blueprint
 from wakeful.execution.gatekeeper import Gatekeeper
 from wakeful.execution.lease import Lease
@@ -22,6 +23,7 @@ from wakeful.execution.roster import Kit, Roster
 from wakeful.execution.transcript import Transcript
 from wakeful.execution.window import stated_window
 from wakeful.schema.events import CHARS_PER_TOKEN, ToolCall
+from wakeful.schema.people import ADMIN
 from wakeful.store.queries import Queries
 from wakeful.tools.base import STORED, Tool, ToolError, ToolOutput
 from wakeful.tools.context import Child, RunContext
@@ -54,7 +56,8 @@ class Calls:
         self.own_tools: OwnTools | None = None
         self.asked, self.memory_scopes = False, kit.memory
         self._gatekeeper = Gatekeeper(roster, lease, waiting)
-        self._workspace = roster.places.workspace(lease.claim.session.worktree)
+        self._places = roster.places.of(lease.claim.session.owner, lease.claim.session.own_folder)
+        self._workspace = self._places.workspace(lease.claim.session.worktree)
         self.cwd = self._workspace.root / lease.claim.session.cwd
         self.trace_id = lease.claim.run.trace_id
         self.store, self.transact = lease.store, lease.transact
@@ -130,8 +133,7 @@ class Calls:
     async def _make(self, call: ToolCall) -> None:
         session_id, is_error = self._lease.session_id, True
         try:
-            context = RunContext(session_id, self.trace_id, call.id, self.cwd, self._workspace, self)
-            content = await self._run(call, context)
+            content = await self._run(call)
             is_error = False
         except WakefulError as error:
             content = f"Error: {error}"
@@ -145,12 +147,16 @@ class Calls:
             await self._store(call, content, is_error=is_error)
         self._after_result()
 
-    async def _run(self, call: ToolCall, context: RunContext) -> str | ToolOutput:
+    async def _run(self, call: ToolCall) -> str | ToolOutput:
+        session, workspace = self._lease.claim.session, self._workspace
         try:
+            if session.owner:
+                workspace = tenancy.as_owner(workspace, await self.store.read(tenancy.rights, session))
+            context = RunContext(session.id, self.trace_id, call.id, self.cwd, workspace, self)
             tool = await self._tool(call)
             await self._gatekeeper.check(call, context)
             if call.name in WRITERS:
-                await self._roster.places.snapshots.take(self.trace_id)
+                await self._places.snapshots.take(self.trace_id)
         except Exception:
             await self._gatekeeper.stop_asking(call.id)
             raise
@@ -198,13 +204,15 @@ class Calls:
         order = Order(
             agent=child.agent,
             mode=child.mode,
-            cwd=self._roster.places.folder(worktree, cwd, child.cwd) if child.cwd else cwd,
+            cwd=self._places.folder(worktree, cwd, child.cwd) if child.cwd else cwd,
             key=f"{caller.id}/{call_id}",
             name=child.name,
             isolation=child.isolation,
             worktree=worktree,
             model=root.model,
             parent_model=self._kit.models[0],
+            caller=await self.store.read(tenancy.rights, caller) if caller.owner else ADMIN,
+            own_folder=caller.own_folder,
         )
         return blueprint(self._roster, order)
 

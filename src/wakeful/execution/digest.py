@@ -21,17 +21,17 @@ _HEADING = f"# Memory\n\nThe newest entries that were saved before this session 
 _ENDING_CHARS = 150
 
 _latest = WeakKeyDictionary[Store, dict[tuple[str, bool], tuple[list[Shelf], str]]]()
-"""Each agent's last digest, with the shelves as they were."""
+"""Each agent's last digest, with the shelves as they were, whose ids tell one owner's from another's."""
 
 
-async def memory_digest(store: Store, agent: Agent, tools: Collection[str]) -> str:
+async def memory_digest(store: Store, agent: Agent, tools: Collection[str], owner: str | None = None) -> str:
     """For the end of the system prompt. Unless the memory has changed, this costs one read of its shelves' rows."""
     if not agent.memory or not any(name in tools for name in MEMORY):
         return ""
     can_search = "memory_search" in tools
 
     async def read(queries: Queries) -> str:
-        shelves = await memories.shelves(queries, shelves_for(agent.name, agent.memory))
+        shelves = await memories.shelves(queries, shelves_for(agent.name, agent.memory, owner))
         if not shelves:
             return ""
         known, key = _latest.setdefault(store, {}), (agent.name, can_search)

@@ -30,7 +30,7 @@ class Gatekeeper:
     async def check(self, call: ToolCall, context: ToolContext) -> None:
         """Raise ToolError unless the call may run. Follow it with `stop_asking`, whatever it does."""
         verdict = await self._verdict(call, context)
-        if verdict.action == "ask":
+        if verdict.action == "ask" and context.owner is None:  # an admin's grants are for the project's own agents
             verdict = await self._verdict(call, context, await self._lease.store.read(Queries.grants))
         if verdict.action == "ask":
             await self._ask(call, context, verdict)

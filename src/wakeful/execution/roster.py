@@ -132,9 +132,13 @@ class Roster:
             (claude.endpoint_for if on_claude else resolve)(each, settings.providers)
         return models
 
-    async def specs(self, agent: Agent, own: Mapping[str, Tool]) -> tuple[tuple[ToolSpec, ...], tuple[str, ...] | None]:
+    async def specs(
+        self, agent: Agent, own: Mapping[str, Tool], *, mcp: bool = True
+    ) -> tuple[tuple[ToolSpec, ...], tuple[str, ...] | None]:
         """The tools that a new session is told of, and its profile's `deferred`."""
         deferrable = Deferrable.of(agent, own)
+        if not mcp:
+            deferrable = deferrable._replace(mcp=())
         functions = {spec.name for spec in deferrable.functions}
         specs = [tool.spec for name, tool in own.items() if name != TOOL_SEARCH or name in functions]
         specs += [tool.spec for tool in self.project.extra_tools(agent)]
@@ -186,6 +190,8 @@ class Roster:
         try:
             agent, own = self.agent(session.agent, session.mode)
             deferred = None if profile.deferred is None else Deferrable.of(agent, own)
+            if deferred and session.owner and not profile.deferred:  # it was given no MCP tools
+                deferred = deferred._replace(mcp=())
         except (NotFound, ConfigError):  # a slip in an editor must not end a night's work
             own, deferred = {}, None if profile.deferred is None else Deferrable((), profile.deferred)
             agent = Agent(

@@ -3,27 +3,26 @@
 import asyncio
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from wakeful.core import approvals, overview, questions, reports, stopping
+from wakeful.core import overview, reports, stopping
 from wakeful.core import run as runs
-from wakeful.errors import InvalidInput, NotFound, Unavailable
-from wakeful.execution.roster import Roster
+from wakeful.errors import NotFound, Unavailable
 from wakeful.project import state
 from wakeful.project.project import Project
-from wakeful.runtime import requests, spend
+from wakeful.runtime import inbox, requests, spend
+from wakeful.runtime.access import Access
 from wakeful.runtime.lifecycle import Setup, start
 from wakeful.runtime.parts import Parts
 from wakeful.runtime.watch import SESSIONS_PER_READ, Watch
 from wakeful.schema.approvals import Approval, Decision
 from wakeful.schema.arguments import (
-    Answer,
     ApprovalFilter,
     CallOptions,
     LogPaging,
     Period,
-    Ruling,
     Search,
     last_id,
     parse_chat,
@@ -34,6 +33,7 @@ from wakeful.schema.events import Event, StoredEvent
 from wakeful.schema.images import ImageSource
 from wakeful.schema.output_type import OutputType
 from wakeful.schema.parse import parse
+from wakeful.schema.people import ADMIN, Caller
 from wakeful.schema.views import (
     AgentInfo,
     Changes,
@@ -54,13 +54,12 @@ from wakeful.store.overview import SessionFilter
 from wakeful.store.queries import Queries
 from wakeful.store.store import Store
 from wakeful.store.transaction import Transaction
-from wakeful.tools.names import BUILT_IN
-from wakeful.tools.rules import check_rule
 
 if TYPE_CHECKING:
     from wakeful.runtime.daemons import Daemons
     from wakeful.runtime.memory import Memory
     from wakeful.runtime.tasks import Tasks
+    from wakeful.runtime.tokens import Tokens
     from wakeful.runtime.upkeep import Upkeep
 
 
@@ -112,6 +111,7 @@ class Runtime:
             database_url=database_url or state.database_url(),
         )
         self._open: Parts | None = None
+        self.caller = ADMIN
 
     async def __aenter__(self) -> Self:
         async with AsyncExitStack() as stack:
@@ -123,8 +123,22 @@ class Runtime:
     async def __aexit__(self, *_: object) -> None:
         await self._resources.aclose()
 
+    def acting_as(self, caller: Caller) -> Self:
+        """This runtime, once entered, with the caller's rights: each method checks its scope, and finds only what is
+        the caller's. A `Token` is checked anew at each use.
+        """
+        self._access.caller.require("admin")
+        view = copy(self)
+        view.caller = caller
+        return view
+
+    async def is_ready(self) -> bool:
+        """Whether it takes requests, and its database answers within a second."""
+        return await self._parts.is_ready()
+
     def begin_shutdown(self) -> None:
         """Refuse new requests, and end waits and event streams. Unfinished work continues at the next start."""
+        self.caller.require("admin")
         if self._open:
             self._open.begin_shutdown()
 
@@ -133,12 +147,17 @@ class Runtime:
         return self._project.settings
 
     @property
-    def _store(self) -> Store:
-        return self._parts.store
+    def scratch_dir(self) -> Path:
+        """The folder that this process holds locked: the state folder or, on PostgreSQL, its own part of that."""
+        return self._parts.roster.workspace.scratch_dir
 
     @property
-    def _roster(self) -> Roster:
-        return self._parts.roster
+    def _access(self) -> Access:
+        return Access(self._parts, self.caller)
+
+    @property
+    def _store(self) -> Store:
+        return self._access.store("read")
 
     @property
     def _parts(self) -> Parts:
@@ -150,25 +169,31 @@ class Runtime:
     def tasks(self) -> "Tasks":
         from wakeful.runtime.tasks import Tasks
 
-        return Tasks(self._parts)
+        return Tasks(self._access)
 
     @property
     def daemons(self) -> "Daemons":
         from wakeful.runtime.daemons import Daemons
 
-        return Daemons(self._parts)
+        return Daemons(self._access)
 
     @property
     def memory(self) -> "Memory":
         from wakeful.runtime.memory import Memory
 
-        return Memory(self._parts)
+        return Memory(self._access)
 
     @property
     def upkeep(self) -> "Upkeep":
         from wakeful.runtime.upkeep import Upkeep
 
-        return Upkeep(self._parts)
+        return Upkeep(self._access)
+
+    @property
+    def tokens(self) -> "Tokens":
+        from wakeful.runtime.tokens import Tokens
+
+        return Tokens(self._access)
 
     # Sending
 
@@ -195,33 +220,36 @@ class Runtime:
         """
         parse({"wait": wait, "idempotency_key": idempotency_key}, CallOptions)
         chat = parse_chat(agent, message, session_id, cwd and str(cwd), model, followup, full_steps, budget_override)
-        request_id, kind = await requests.send(self._parts, chat, "chat", images, output_schema, idempotency_key)
-        return await requests.outcome(self._parts, request_id, wait, kind)
+        request_id, kind = await requests.send(self._access, chat, "chat", images, output_schema, idempotency_key)
+        return await requests.outcome(self._access, request_id, wait, kind)
 
     async def request(self, request_id: str, *, wait: Wait = "none", output_type: Any = None) -> Request:
         """A request and its latest reply, after waiting as in `chat`. `output_type` is the type it was sent with."""
         parse({"wait": wait}, CallOptions)
         kind = None if output_type is None else OutputType(output_type, "output_type")
-        return await requests.outcome(self._parts, request_id, wait, kind)
+        return await requests.outcome(self._access, request_id, wait, kind)
 
     # Steering
 
     async def cancel(self, session_id: str, *, tree: bool = True) -> SessionInfo:
         """Stop a session's work, and that of all its descendants. The sessions take new requests afterwards."""
-        await self._store.write(stopping.cancel, session_id, "Cancelled by a person.", tree=tree)
-        return await self.session(session_id)
+        store = self._access.store("chat")
+        await store.write(stopping.cancel, session_id, "Cancelled by a person.", tree=tree)
+        return await store.read(reports.session, session_id)
 
     async def close(self, session_id: str, *, tree: bool = True) -> SessionInfo:
         """Cancel a session, and end it for good. Its history stays."""
-        await self._store.write(stopping.cancel, session_id, "Closed by a person.", tree=tree, close=True)
-        return await self.session(session_id)
+        store = self._access.store("chat")
+        await store.write(stopping.cancel, session_id, "Closed by a person.", tree=tree, close=True)
+        return await store.read(reports.session, session_id)
 
     async def resume(self, session_id: str) -> SessionInfo:
         """Continue a paused session, and its paused descendants."""
-        await self._store.write(runs.resume, session_id)
+        store = self._access.store("chat")
+        await store.write(runs.resume, session_id)
         if self._parts.recovery.left_alone:
-            self._parts.recovery.left_alone.difference_update(await self._store.read(Queries.tree_ids, session_id))
-        return await self.session(session_id)
+            self._parts.recovery.left_alone.difference_update(await store.read(Queries.tree_ids, session_id))
+        return await store.read(reports.session, session_id)
 
     # Approvals
 
@@ -235,37 +263,28 @@ class Runtime:
     ) -> Page[Approval]:
         """The calls and questions that wait for a person, oldest first. With `session_id`, those of its tree."""
         parse({"state": state}, ApprovalFilter)
-        after = last_id(cursor, limit, "apr_")
-        return await self._store.read(reports.approvals, after, limit, state == "pending", session_id)
+        after, store = last_id(cursor, limit, "apr_"), self._access.store("read", "approve", share="approvals")
+        return await store.read(reports.approvals, after, limit, state == "pending", session_id)
 
     async def approval(self, approval_id: str) -> Approval:
-        return await self._store.read(Queries.approval, approval_id)
+        return await self._access.store("read", "approve", share="approvals").read(Queries.approval, approval_id)
 
     async def decide(
         self, approval_id: str, decision: Decision, *, reason: str | None = None, rules: Sequence[str] | None = None
     ) -> Approval:
         """Answer an approval. `always` also grants `rules`, by default its own. The model sees why it was denied."""
-        ruling = parse({"decision": decision, "reason": reason, "rules": rules}, Ruling)
-        if ruling.rules and decision != "always":
-            raise InvalidInput("`rules` goes only with the decision `always`.", "rules")
-        approval = await self.approval(approval_id)
-        if approval.kind == "question" and decision == "deny":
-            return await self._store.write(questions.dismiss, approval_id, reason)
-        for rule in ruling.rules or ():
-            check_rule(rule, [*BUILT_IN, approval.tool])
-        return await self._store.write(approvals.decide, approval_id, decision, reason, ruling.rules or ())
+        return await inbox.decide(self._access, approval_id, decision, reason, rules)
 
     async def answer(self, approval_id: str, message: str) -> Approval:
         """Answer a question. To dismiss it instead, deny it."""
-        parse({"message": message}, Answer)
-        return await self._store.write(questions.answer, approval_id, message)
+        return await inbox.answer(self._access, approval_id, message)
 
     async def grants(self) -> list[str]:
         """The rules that a person has allowed for always."""
-        return await self._store.read(Queries.grants)
+        return await self._access.store("admin").read(Queries.grants)
 
     async def revoke(self, rule: str) -> None:
-        await self._store.write(Transaction.delete_grant, rule)
+        await self._access.store("admin").write(Transaction.delete_grant, rule)
 
     # Looking
 
@@ -274,7 +293,8 @@ class Runtime:
 
     async def model_for(self, agent: str, model: str | None = None) -> str:
         """The `PROVIDER:MODEL` that a new session of `agent` would use."""
-        return self._roster.usable_models(model, self._roster.agent(agent, "chat")[0])[0]
+        self._access.check_model(model, agent, "chat")
+        return self._parts.roster.usable_models(model, self._parts.roster.agent(agent, "chat")[0])[0]
 
     async def sessions(
         self,
@@ -291,12 +311,10 @@ class Runtime:
         only = SessionFilter(parent_id, roots, streaming, active, newest)
         return await self._store.read(reports.sessions, last_id(cursor, limit, "ses_"), limit, only)
 
-    async def watch(self) -> AsyncGenerator[Changes, None]:
+    def watch(self) -> AsyncGenerator[Changes, None]:
         """The sessions that change, as they are now. The first has `resync`: load listings after it to miss nothing."""
-        self._parts.check_accepting()
-        async with aclosing(self._watch.changes()) as stream:
-            async for changes in stream:
-                yield changes
+        self.caller.require("read")
+        return self._watch.changes(self._access)
 
     async def find(self, text: str) -> Found:
         """The one session or trace that has this id, an id that starts so, or this instance name."""
@@ -337,7 +355,7 @@ class Runtime:
     async def spend(self, days: int = 30) -> SpendReport:
         """By agent and UTC day, for the last `days`, today included."""
         parse({"days": days}, Period)
-        return await spend.report(self._store, days, self.settings.daily_budget)
+        return await spend.report(self._store, days, self.settings.daily_budget, self.caller)
 
     async def traces(
         self, session_id: str | None = None, limit: int = 100, cursor: str | None = None
@@ -364,10 +382,7 @@ class Runtime:
         """A session's stored events past `after`, then live ones. With `tree`, all its descendants' too."""
         self._parts.check_accepting()
         follower = Follower(self._store, tree=tree)
-        self._parts.at_shutdown.add(follower.end)
-        try:
+        with self._access.ending(follower.end):
             async with aclosing(follower.events(session_id, max(after, 0), follow=follow)) as events:
                 async for event in events:
                     yield event
-        finally:
-            self._parts.at_shutdown.discard(follower.end)

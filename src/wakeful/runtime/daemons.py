@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 
 from wakeful.core import daemons
 from wakeful.errors import ConfigError, NotFound, Unavailable
-from wakeful.runtime.parts import Parts
+from wakeful.runtime.access import Access
 from wakeful.schema.parse import shown, suggestion
 from wakeful.schema.views import DaemonInfo
 from wakeful.store import schedules
@@ -14,9 +14,9 @@ from wakeful.store.transaction import Transaction
 class Daemons:
     """The agents that tick on a schedule. Each is named by its agent."""
 
-    def __init__(self, parts: Parts) -> None:
-        self._store = parts.store
-        self._timetable = parts.timetable
+    def __init__(self, access: Access) -> None:
+        self._store = access.store("admin")
+        self._timetable = access.parts.timetable
 
     async def list(self) -> list[DaemonInfo]:
         await self._timetable.update()

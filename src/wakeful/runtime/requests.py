@@ -8,28 +8,36 @@ from typing import Any
 
 import msgspec
 
-from wakeful.core import reports, sending
+from wakeful.core import budget, reports, sending
 from wakeful.core.ids import new_id
 from wakeful.errors import InvalidInput, Unavailable
 from wakeful.execution.answers import hold_to_type, instance
 from wakeful.execution.blueprints import Order, blueprint
-from wakeful.runtime.parts import Parts
+from wakeful.execution.roster import Roster
+from wakeful.runtime.access import Access
 from wakeful.schema.arguments import Chat
 from wakeful.schema.config import Mode
 from wakeful.schema.events import Event
 from wakeful.schema.images import ImageSource, load_images
 from wakeful.schema.output_type import OutputType
-from wakeful.schema.records import OPEN_STATES
+from wakeful.schema.records import OPEN_STATES, Session
 from wakeful.schema.views import Request, Wait
 from wakeful.store.queries import Queries
+from wakeful.store.store import Store
 from wakeful.store.transaction import Transaction
 from wakeful.tools.threads import in_thread
 
 
 async def send(
-    parts: Parts, chat: Chat, mode: Mode, images: Sequence[ImageSource], output_schema: Any, idempotency_key: str | None
+    access: Access,
+    chat: Chat,
+    mode: Mode,
+    images: Sequence[ImageSource],
+    output_schema: Any,
+    idempotency_key: str | None,
 ) -> tuple[str, OutputType | None]:
     """`mode` is that of a new session. Returns the request's id, and the type of its answer if it has one."""
+    parts, store, owner = access.parts, access.store("chat"), access.caller.owner
     if not chat.message.strip():
         raise InvalidInput("The message is empty.", "message")
     loaded = await in_thread(load_images, images) if images else []
@@ -43,78 +51,89 @@ async def send(
         raise InvalidInput("The request has a lone surrogate, which isn't valid Unicode text.") from None
     retry = None
     if idempotency_key is not None:
-        retry = sending.RetryKey(_digest(idempotency_key.encode(errors="backslashreplace")), _digest(encoded))
-        if earlier := await parts.store.read(sending.already_sent, retry):
+        key = _digest(idempotency_key.encode(errors="backslashreplace"))
+        retry = sending.RetryKey(key if owner is None else f"{owner}/{key}", _digest(encoded))
+        if earlier := await store.read(sending.already_sent, retry):
             if parts.recovery.left_alone:
-                await parts.store.write(parts.recovery.take_up_tree, earlier)
+                await store.write(parts.recovery.take_up_tree, earlier)
             return earlier, kind
     message = sending.Message(
         text=chat.message, images=loaded, output_schema=schema, followup=chat.followup, full_steps=chat.full_steps
     )
-    return await _store(parts, chat, mode, message, retry), kind
+    return await _store(access, chat, mode, message, retry), kind
 
 
-async def _store(parts: Parts, chat: Chat, mode: Mode, message: sending.Message, retry: sending.RetryKey | None) -> str:
-    store, roster = parts.store, parts.roster
+async def _store(
+    access: Access, chat: Chat, mode: Mode, message: sending.Message, retry: sending.RetryKey | None
+) -> str:
+    parts, caller, store, roster = access.parts, access.caller, access.store("chat"), access.parts.roster
     parts.check_accepting()
     roster.project.check()
-    folder = roster.places.folder(None, Path(), chat.cwd) if chat.cwd else None
+    access.check_model(chat.model, chat.agent, mode)
+    override = chat.budget_override
+    if override and caller.owner is not None:
+        override = budget.tightened(override, roster.settings.budget)
 
     async def post(tx: Transaction, target: sending.Blueprint | str) -> str:
-        request_id = await sending.from_outside(tx, target, message, chat.model, chat.budget_override, retry)
+        request_id = await sending.from_outside(tx, target, message, chat.model, override, retry)
         await parts.recovery.take_up_tree(tx, request_id)
         return request_id
 
     if chat.session_id is not None:
-        await _check_session(parts, chat.session_id, chat, folder)
+        _check_session(roster, await store.read(Queries.session, chat.session_id), chat)
         return await store.write(post, chat.session_id)
     key = retry.key if retry else new_id("order")
-    order = Order(agent=chat.agent, mode=mode, cwd=folder or Path(), key=key, model=chat.model)
+    own_folder = not caller.has("workspace")
+    places = roster.places.of(caller.owner, own_folder)
+    folder = places.folder(None, Path(), chat.cwd) if chat.cwd else Path()
+    order = Order(
+        agent=chat.agent, mode=mode, cwd=folder, key=key, model=chat.model, caller=caller, own_folder=own_folder
+    )
     async with blueprint(roster, order) as target:
         return await store.write(post, target)
 
 
-async def _check_session(parts: Parts, session_id: str, chat: Chat, folder: Path | None) -> None:
-    session = await parts.store.read(Queries.session, session_id)
+def _check_session(roster: Roster, session: Session, chat: Chat) -> None:
     if session.agent != chat.agent:
-        raise InvalidInput(f"Session {session_id} is of the agent {session.agent}, not {chat.agent!r}.", "session_id")
-    if folder is not None and folder != Path(session.cwd):
-        raise InvalidInput(f"Session {session_id} keeps its working directory, {session.cwd!r}, for life.", "cwd")
+        raise InvalidInput(f"Session {session.id} is of the agent {session.agent}, not {chat.agent!r}.", "session_id")
+    places = roster.places.of(session.owner, session.own_folder)
+    if chat.cwd and places.folder(None, Path(), chat.cwd) != Path(session.cwd):
+        raise InvalidInput(f"Session {session.id} keeps its working directory, {session.cwd!r}, for life.", "cwd")
     if chat.model:
-        parts.roster.usable_models(chat.model, parts.roster.agent(session.agent, session.mode)[0])
+        roster.usable_models(chat.model, roster.agent(session.agent, session.mode)[0])
 
 
-async def outcome(parts: Parts, request_id: str, wait: Wait, kind: OutputType | None) -> Request:
+async def outcome(access: Access, request_id: str, wait: Wait, kind: OutputType | None) -> Request:
+    store = access.store("read", "chat")
     if kind:
-        await hold_to_type(parts.roster.workspace.checker, parts.store, request_id, kind)
-    request = await _wait(parts, request_id, wait)
+        await hold_to_type(access.parts.roster.workspace.checker, store, request_id, kind)
+    request = await _wait(access, store, request_id, wait)
     if kind and request.state == "answered" and request.content:
         request.output = await instance(kind, request.content, request_id)
     return request
 
 
-async def _wait(parts: Parts, request_id: str, wait: Wait) -> Request:
-    store, news = parts.store, asyncio.Event()
+async def _wait(access: Access, store: Store, request_id: str, wait: Wait) -> Request:
+    news = asyncio.Event()
 
     def notice(_: Event) -> None:
         news.set()
 
     store.feed.subscribe(request_id, notice)
-    parts.at_shutdown.add(news.set)
     try:
-        while True:
-            news.clear()
-            request = await store.read(reports.request, request_id)
-            if wait == "none" or request.state not in OPEN_STATES or (wait == "reply" and request.kind):
-                return request
-            if not parts.accepting:
-                raise Unavailable(
-                    f"The runtime is shutting down. The request {request_id} is stored, "
-                    "and continues at its next start."
-                )
-            await news.wait()
+        with access.ending(news.set):
+            while True:
+                news.clear()
+                request = await store.read(reports.request, request_id)
+                if wait == "none" or request.state not in OPEN_STATES or (wait == "reply" and request.kind):
+                    return request
+                if not access.parts.accepting:
+                    raise Unavailable(
+                        f"The runtime is shutting down. The request {request_id} is stored, "
+                        "and continues at its next start."
+                    )
+                await news.wait()
     finally:
-        parts.at_shutdown.discard(news.set)
         store.feed.unsubscribe(request_id, notice)
 
 

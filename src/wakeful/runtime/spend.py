@@ -4,8 +4,12 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 
+from msgspec import to_builtins
+from msgspec.structs import replace
+
 from wakeful.core import budget
-from wakeful.schema.config import DailyBudget
+from wakeful.schema.config import BudgetOverride, DailyBudget
+from wakeful.schema.people import Caller
 from wakeful.schema.views import DaySpend, SpendReport, SpendRow
 from wakeful.store import overview
 from wakeful.store.queries import Queries
@@ -15,7 +19,10 @@ DAY_SECONDS = 86_400
 PAGE_RUNS = 1000
 
 
-async def report(store: Store, days: int, daily_budget: DailyBudget) -> SpendReport:
+async def report(store: Store, days: int, daily_budget: DailyBudget, caller: Caller) -> SpendReport:
+    if caller.owner is not None:
+        own = BudgetOverride(max_tokens=caller.max_tokens, max_cost_usd=caller.max_cost_usd)
+        daily_budget = replace(daily_budget, **to_builtins(own))
     now = time.time()
     since = (now // DAY_SECONDS - days + 1) * DAY_SECONDS
     by_day: dict[tuple[float, str], SpendRow] = {}
@@ -30,7 +37,7 @@ async def report(store: Store, days: int, daily_budget: DailyBudget) -> SpendRep
                 row.unpriced_tokens += charge.unpriced_tokens
     rows = [by_day[key] for key in sorted(by_day)]
     today = DaySpend(0, 0.0, sum(row.unpriced_tokens for row in rows if row.day == _day(now)), _day(now))
-    for counted in await store.read(Queries.budgets, [budget.for_day(now).id]):
+    for counted in await store.read(Queries.budgets, [budget.for_day(now, caller.owner).id]):
         today.tokens, today.cost_usd = counted.tokens, counted.cost_usd
     return SpendReport(rows, today, daily_budget)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from wakeful.core import export, pruning
 from wakeful.core import run as runs
 from wakeful.execution.dispatcher import LocalDispatcher
-from wakeful.runtime.parts import Parts
+from wakeful.runtime.access import Access
 from wakeful.schema.config import Settings
 from wakeful.schema.parse import parse
 from wakeful.schema.upkeep import ExportFormat, ExportOptions, ExportPart, Pruned, Restored, age_in_seconds
@@ -25,12 +25,13 @@ RESTORED = "It was restored from a backup, so what it does next may have been do
 
 
 class Upkeep:
-    def __init__(self, parts: Parts) -> None:
-        self._parts = parts
+    def __init__(self, access: Access) -> None:
+        self._access = access
+        self._parts = access.parts
 
     async def backup(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the database, as it is at one instant, to a checked file. Work goes on meanwhile."""
-        database = self._parts.store.database
+        database = self._access.store("admin").database
         if isinstance(database, Sqlite):
             await in_thread(backup.back_up, self._parts.roster.workspace.state_dir, Path(path), overwrite=overwrite)
         else:
@@ -40,11 +41,11 @@ class Upkeep:
 
     async def prune(self, older_than: str, *, dry_run: bool = False) -> Pruned:
         """Remove for good the trees that have no open work, and have been still for `older_than`, as in `30d`."""
-        before = time.time() - age_in_seconds(older_than)
+        store, before = self._access.store("admin"), time.time() - age_in_seconds(older_than)
         self._parts.check_accepting()
-        pruned = await pruning.prune(self._parts.store, before, self._holds_work, dry_run=dry_run)
+        pruned = await pruning.prune(store, before, self._holds_work, dry_run=dry_run)
         if pruned.trees and not dry_run:
-            self._parts.store.feed.changed("")
+            store.feed.changed("")
         return pruned
 
     async def _holds_work(self, worktree: Worktree) -> str | None:
@@ -63,7 +64,7 @@ class Upkeep:
         self, id: str, *, format: ExportFormat = "markdown", tree: bool = False, cursor: str | None = None
     ) -> ExportPart:
         options = parse({"id": id, "format": format, "tree": tree, "cursor": cursor}, ExportOptions)
-        return await self._parts.store.read(export.part, options)
+        return await self._access.store("read").read(export.part, options)
 
 
 async def restore(path: str | Path, state_dir: str | Path, *, resume: bool = False) -> Restored:

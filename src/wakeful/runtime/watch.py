@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator
 
 from wakeful.core import reports
 from wakeful.errors import Unavailable
+from wakeful.runtime.access import Access
 from wakeful.runtime.parts import Parts
 from wakeful.schema.views import Changes, SessionInfo
 
@@ -21,15 +22,17 @@ log = logging.getLogger(__name__)
 class _Reader:
     """One that falls behind gets only the latest of each session."""
 
-    def __init__(self) -> None:
+    def __init__(self, owner: str | None) -> None:
+        self._owner = owner
         self.news = asyncio.Event()
         self.ended = False
         self._unsent: dict[str, SessionInfo] = {}
         self.resync()
 
     def add(self, sessions: list[SessionInfo]) -> None:
-        self._unsent.update((session.id, session) for session in sessions)
-        self.news.set()
+        self._unsent.update((session.id, session) for session in sessions if self._owner in (None, session.owner))
+        if self._unsent:
+            self.news.set()
         if len(self._unsent) > MOST_UNSENT:
             self.resync()
 
@@ -57,17 +60,18 @@ class Watch:
         """A send that blocks adds only to its recipient's log, so these are read again with the next change."""
         self._reading: asyncio.Task[None] | None = None
 
-    async def changes(self) -> AsyncGenerator[Changes, None]:
-        feed, reader = self._parts.store.feed, _Reader()
+    async def changes(self, access: Access) -> AsyncGenerator[Changes, None]:
+        self._parts.check_accepting()
+        feed, reader = self._parts.store.feed, _Reader(access.caller.owner)
+        await access.store("read").read(reports.sessions_by_id, [])  # refuses a token that no longer holds
         if not self._readers:
             feed.watchers += (self._note,)
         self._readers.add(reader)
-        self._parts.at_shutdown.add(reader.end)
         try:
-            while await reader.news.wait() and not reader.ended:
-                yield reader.take()
+            with access.ending(reader.end):
+                while self._parts.accepting and await reader.news.wait() and not reader.ended:
+                    yield reader.take()
         finally:
-            self._parts.at_shutdown.discard(reader.end)
             self._readers.remove(reader)
             if not self._readers:
                 feed.watchers = tuple(watcher for watcher in feed.watchers if watcher != self._note)

@@ -37,3 +37,7 @@ class Approval(Struct):
     used: bool = False
     """The call has begun."""
     kind: ApprovalKind = "approval"
+    owner: str | None = None
+    """That of its session."""
+    decided_by: str | None = None
+    """The name of the token that allowed, denied, answered or cancelled it."""

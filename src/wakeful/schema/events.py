@@ -106,10 +106,12 @@ class ChildSpawned(BaseEvent, kw_only=True, tag="session.spawned"):
 
 class SessionStopped(BaseEvent, kw_only=True, tag="session.stopped"):
     reason: str
+    by: str | None = None
+    """Here and below: the name of the token whose call did it."""
 
 
 class SessionClosed(BaseEvent, kw_only=True, tag="session.closed"):
-    pass
+    by: str | None = None
 
 
 class MailQueued(BaseEvent, kw_only=True, tag="mail.queued"):
@@ -123,6 +125,7 @@ class MailQueued(BaseEvent, kw_only=True, tag="mail.queued"):
     reply_kind: ReplyKind | None = None
     from_session_id: str | None = None
     from_name: str | None = None
+    by: str | None = None
 
 
 class RequestUpdated(BaseEvent, kw_only=True, tag="request.updated"):
@@ -173,6 +176,7 @@ class ApprovalRequested(BaseEvent, kw_only=True, tag="approval.requested"):
 class ApprovalDecided(BaseEvent, kw_only=True, tag="approval.decided"):
     approval_id: str
     state: ApprovalState
+    by: str | None = None
 
 
 class TickScheduled(BaseEvent, kw_only=True, tag="tick.scheduled"):

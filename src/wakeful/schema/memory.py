@@ -24,6 +24,7 @@ class MemoryEntry(Struct):
     session_id: Annotated[str | None, Meta(description="The author's session.")]
     created_at: float
     updated_at: float
+    owner: Annotated[str | None, Meta(description="The token whose memory it is in. Null for the project's.")]
 
 
 class _Choice(Struct):
@@ -31,23 +32,24 @@ class _Choice(Struct):
     agent: Name | None
 
 
-def shelf_of(agent: str | None) -> str:
-    """Of an agent's own memory, or else the project's."""
-    return "project" if agent is None else f"agent:{agent}"
+def shelf_of(agent: str | None, owner: str | None = None) -> str:
+    """Of an agent's own memory, or else the one of all agents. An owner has a set of its own."""
+    shelf = "project" if agent is None else f"agent:{agent}"
+    return shelf if owner is None else f"{owner}/{shelf}"
 
 
-def shelves_for(agent: str, scopes: tuple[MemoryScope, ...]) -> list[str]:
-    return [shelf_of(agent if scope == "agent" else None) for scope in dict.fromkeys(scopes)]
+def shelves_for(agent: str, scopes: tuple[MemoryScope, ...], owner: str | None) -> list[str]:
+    return [shelf_of(agent if scope == "agent" else None, owner) for scope in dict.fromkeys(scopes)]
 
 
-def chosen_shelf(scope: MemoryScope | None, agent: str | None) -> str | None:
+def chosen_shelf(scope: MemoryScope | None, agent: str | None, owner: str | None = None) -> str | None:
     """The one that a person names. None if they name none."""
     parse({"scope": scope, "agent": agent}, _Choice)
     if scope == "agent" and agent is None:
         raise InvalidInput("The `agent` scope needs the name of an agent.", "agent")
     if scope == "project" and agent is not None:
         raise InvalidInput("The `project` scope belongs to no agent. Give one or the other.", "agent")
-    return shelf_of(agent) if scope or agent else None
+    return shelf_of(agent, owner) if scope or agent else None
 
 
 def checked_content(content: str) -> str:

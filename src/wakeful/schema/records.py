@@ -114,6 +114,10 @@ class Session(Struct):
     """What it has asked a person, and has no answer to."""
     summary_seq: int = 0
     """Where its latest summary is in the log."""
+    owner: str | None = None
+    """The token that started its tree. Here and below, None is the project itself."""
+    own_folder: bool = False
+    """It works in its owner's folder, and not in the project's workspace."""
     seq: int = 0
     """Of its latest event, once it is locked. Not a column, so that a tool's result needs no write to the row."""
 
@@ -144,6 +148,7 @@ class Run(Struct):
     tokens: int = 0
     cost_usd: float = 0
     unpriced_tokens: int = 0
+    owner: str | None = None
 
 
 class Mail(Struct):
@@ -170,6 +175,9 @@ class Mail(Struct):
     read_at: float | None = None
     images: list[Image] | None = None
     """Without their data."""
+    owner: str | None = None
+    sent_by: str | None = None
+    """The name of the token that sent it from outside."""
 
     @property
     def answers_a_question(self) -> bool:
@@ -250,10 +258,10 @@ class Schedule(Struct):
 
 
 class Budget(Struct):
-    """Limits on a trace, a subtree or a day, and what has been used of them."""
+    """Limits on a trace, a subtree, the project's day or a token's, and what has been used of them."""
 
     id: str
-    scope: Literal["trace", "subtree", "day"]
+    scope: Literal["trace", "subtree", "day", "token"]
     limits: BudgetOverride
     base_depth: int = 0
     """The depth that `max_spawn_depth` counts from."""

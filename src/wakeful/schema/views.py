@@ -102,6 +102,8 @@ class SessionInfo(Struct, kw_only=True):
     instance_name: str | None
     parent_id: str | None
     root_id: str
+    owner: str | None = None
+    """The name of the token that started its tree. None: an admin did, or a schedule."""
     mode: Mode
     title: str
     """The start of its first message."""
@@ -161,6 +163,7 @@ class Task(Struct, kw_only=True):
     """Its final answer, or why it stopped."""
     creator_id: str | None
     """A session. None: outside."""
+    owner: str | None = None
     request_id: str
     trace_id: str
     spend: Spend
@@ -216,6 +219,8 @@ class Receipt(Struct, kw_only=True):
     """The recipient. None: outside."""
     from_agent: str | None
     from_session_id: str | None
+    sent_by: str | None = None
+    """From outside: the name of the token that sent it."""
     trace_id: str
     reply_kind: ReplyKind | None
     """Of a reply: what kind it is."""

@@ -1,25 +1,35 @@
 """The ASGI application."""
 
+from collections.abc import Sequence
+
 from litestar import Litestar
 from litestar.types import ASGIApp
 
 from wakeful.runtime import Runtime
 from wakeful.server.connection import draining
 from wakeful.server.guard import guarded
+from wakeful.server.hosts import LOOPBACK, Hosts
 from wakeful.server.problems import handle_exception
 from wakeful.server.routes import routes
 from wakeful.server.signin import SignIn
 
 
-def create_app(runtime: Runtime, token: str, codes: SignIn | None = None) -> ASGIApp:
-    """The API of a runtime that has been entered. Run it in the runtime's event loop."""
+def create_app(
+    runtime: Runtime,
+    token: str,
+    codes: SignIn | None = None,
+    *,
+    host: str = LOOPBACK,
+    allowed_hosts: Sequence[str] = (),
+) -> ASGIApp:
+    """The API of a runtime that has been entered. Run it in the runtime's event loop, listening on `host`."""
     codes = codes or SignIn()
     app = Litestar(
-        [route.handler(runtime, token=token, codes=codes) for route in routes],
+        [route.handler(token=token, codes=codes) for route in routes],
         exception_handlers={Exception: handle_exception},
         openapi_config=None,
         logging_config=None,
         debug=False,  # Left unset, this and the next are read from the environment.
         pdb_on_exception=False,
     )
-    return draining(guarded(app, token))
+    return draining(guarded(app, runtime, token, Hosts(host, allowed_hosts)))

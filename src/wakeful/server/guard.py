@@ -1,54 +1,78 @@
 """Who may use the API. It wraps the whole application, so that no route can be left open by mistake."""
 
 import hmac
-import re
+from typing import Any, NamedTuple, cast
 
 from litestar import Request
 from litestar.types import ASGIApp, Receive, Scope, Send
 
-from wakeful.errors import TooLarge, WakefulError
+from wakeful.errors import TooLarge, Unauthorized, Unavailable, WakefulError
+from wakeful.runtime import Runtime
+from wakeful.schema.people import NOBODY, SECRET_PREFIX
 from wakeful.server.connection import declared_length, header
 from wakeful.server.console import console, is_console
-from wakeful.server.problems import ForeignHost, ForeignOrigin, Unauthorized, problem
+from wakeful.server.hosts import Hosts
+from wakeful.server.problems import ForeignHost, ForeignOrigin, problem
 
 LIFESPAN: str = "lifespan"  # The one kind of scope that no client sends.
-PUBLIC_PATHS = frozenset({"/health", "/signin"})
+PROBES = frozenset({"/health", "/ready"})
+PUBLIC_PATHS = PROBES | {"/signin"}
 PUBLIC_BODY_BYTES = 1024
-# Any port, since a tunnel changes it. Any other name may be a web page's own, rebound to this machine.
-LOOPBACK = re.compile(rb"(localhost|127\.0\.0\.1|\[::1\])(:[0-9]{1,5})?")
+_VISITOR = "wakeful.visitor"
 
 
-def guarded(app: ASGIApp, token: str) -> ASGIApp:
+class Visitor(NamedTuple):
+    runtime: Runtime
+    """Acting as whoever sent the request. It is the only one that a route gets."""
+    secret: str
+
+
+def visitor_of(scope: Scope) -> Visitor:
+    return cast(Visitor, cast(dict[str, Any], scope)[_VISITOR])
+
+
+def guarded(app: ASGIApp, runtime: Runtime, token: str, hosts: Hosts) -> ASGIApp:
     if not token:
         raise ValueError("The API's token must not be empty.")
-    expected = token.encode()
 
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] != LIFESPAN and (refusal := _refusal(scope, expected)):
-            await problem(refusal).to_asgi_response(None, Request(scope))(scope, receive, send)
-        elif scope["type"] != LIFESPAN and is_console(scope["path"]):
-            await console(scope, receive, send)
-        else:
-            await app(scope, receive, send)
+        handle = app
+        if scope["type"] != LIFESPAN:
+            try:
+                _check_site(scope, hosts)
+                cast(dict[str, Any], scope)[_VISITOR] = await _identify(scope, runtime, token)
+                handle = console if is_console(scope["path"]) else app
+            except WakefulError as refusal:
+                handle = problem(refusal).to_asgi_response(None, Request(scope))
+        await handle(scope, receive, send)
 
     return guard
 
 
-def _refusal(scope: Scope, token: bytes) -> WakefulError | None:
-    host = (header(scope, b"host") or b"").lower()
-    if not LOOPBACK.fullmatch(host):
-        return ForeignHost("The Host header must name localhost, 127.0.0.1 or [::1].")
+def _check_site(scope: Scope, hosts: Hosts) -> None:
+    host = (header(scope, b"host") or b"").decode("latin-1").lower()
+    if not hosts.admit(host, any_address=scope["path"] in PROBES):
+        raise ForeignHost("The Host header must name localhost, 127.0.0.1, [::1] or one of the server's allowed hosts.")
     origin = header(scope, b"origin")
-    if origin is not None and origin.lower() != b"%b://%b" % (scope["scheme"].encode(), host):
-        return ForeignOrigin("Pages of another origin may not use this API.")
+    if origin is not None and not hosts.admit_origin(origin.decode("latin-1").lower(), scope["scheme"], host):
+        raise ForeignOrigin("Pages of another origin may not use this API.")
+
+
+async def _identify(scope: Scope, runtime: Runtime, token: str) -> Visitor:
     if scope["path"] in PUBLIC_PATHS or is_console(scope["path"]):
         if declared_length(scope) > PUBLIC_BODY_BYTES or header(scope, b"transfer-encoding"):
-            return TooLarge(f"A route with no token takes a body with a Content-Length of up to {PUBLIC_BODY_BYTES:,}.")
-        return None
+            raise TooLarge(f"A route with no token takes a body with a Content-Length of up to {PUBLIC_BODY_BYTES:,}.")
+        return Visitor(runtime.acting_as(NOBODY), "")
     scheme, _, given = (header(scope, b"authorization") or b"").partition(b" ")
-    if scheme.lower() == b"bearer" and hmac.compare_digest(given.strip(), token):
-        return None
-    return Unauthorized(
-        "Send `Authorization: Bearer TOKEN`. "
-        "The token is the server's WAKEFUL_TOKEN or, without that, in the file `token` in its state folder."
+    if scheme.lower() == b"bearer":
+        if hmac.compare_digest(given.strip(), token.encode()):
+            return Visitor(runtime, token)
+        if (secret := given.strip().decode("latin-1")).startswith(SECRET_PREFIX):
+            try:
+                return Visitor(runtime.acting_as(await runtime.tokens.authenticate(secret)), secret)
+            except Unavailable:  # whose text has the database's address
+                raise Unavailable("The token can't be checked now. Try again.") from None
+    raise Unauthorized(
+        "Send `Authorization: Bearer TOKEN`, with a token that an admin has made for you. "
+        "The admin's is the server's WAKEFUL_TOKEN or, without that, in the file `token` in its state folder."
     )

@@ -6,7 +6,7 @@ from typing import Any, get_args, get_origin
 import msgspec
 
 from wakeful import __version__
-from wakeful.errors import InvalidInput, TooLarge, Unavailable, WakefulError
+from wakeful.errors import Forbidden, InvalidInput, TooLarge, Unauthorized, Unavailable, WakefulError
 from wakeful.schema.events import Event
 from wakeful.schema.views import Changes
 from wakeful.server import problems, sse
@@ -99,7 +99,7 @@ def _successes(route: Route, schemas: _Schemas) -> Json:
 def _failures(route: Route, schemas: _Schemas) -> Json:
     kinds: list[type[WakefulError]] = [*ANY_ROUTE_RAISES, *route.raises]
     if route.path not in PUBLIC_PATHS:
-        kinds.append(problems.Unauthorized)
+        kinds += [Unauthorized, Forbidden]
     codes = defaultdict(list)
     for kind in kinds:
         codes[str(problems.status_of(kind))].append(f"`{kind.code}`")

@@ -15,10 +15,6 @@ MEDIA_TYPE = "application/problem+json"
 log = logging.getLogger(__name__)
 
 
-class Unauthorized(WakefulError):
-    code = "unauthorized"
-
-
 class ForeignHost(WakefulError):
     code = "foreign_host"
 
@@ -49,9 +45,10 @@ class WaitInterrupted(errors.Unavailable):
 
 STATUSES: dict[type[WakefulError], int] = {
     errors.InvalidInput: 400,
-    Unauthorized: 401,
+    errors.Unauthorized: 401,
     errors.BudgetSpent: 402,
     ForeignOrigin: 403,
+    errors.Forbidden: 403,
     errors.NotFound: 404,
     MethodNotAllowed: 405,
     errors.SessionClosed: 409,
@@ -94,7 +91,7 @@ def problem(error: WakefulError, headers: dict[str, str] | None = None) -> Respo
         field=getattr(error, "field", None),
         request_id=getattr(error, "request_id", None),
     )
-    if isinstance(error, Unauthorized):
+    if isinstance(error, errors.Unauthorized):
         headers = {"WWW-Authenticate": "Bearer"}
     return Response(msgspec.json.encode(body), status_code=status, media_type=MEDIA_TYPE, headers=headers)
 

@@ -15,6 +15,7 @@ from wakeful.errors import InvalidInput, TooLarge, WakefulError
 from wakeful.runtime import Runtime
 from wakeful.schema.parse import has_more_values, parse, parse_json, shown
 from wakeful.server.connection import has_body, header, read_body
+from wakeful.server.guard import visitor_of
 from wakeful.server.inputs import Input
 from wakeful.server.sse import EventStream
 
@@ -33,7 +34,8 @@ class Accepted(Generic[T]):
 
 @dataclass(frozen=True)
 class Route:
-    """The function takes any of `receive`, `query`, `headers`, `body`, the path's parameters and the app's parts.
+    """The function takes any of `receive`, `query`, `headers`, `body`, the path's parameters, the app's parts, and
+    the caller's `runtime` and `secret`.
 
     Litestar would parse these itself, but without the spellings, limits and messages that `parse` gives all input.
     """
@@ -45,17 +47,16 @@ class Route:
     raises: tuple[type[WakefulError], ...]
     """Beyond the errors that any route can give."""
 
-    def handler(self, runtime: Runtime, **parts: object) -> HTTPRouteHandler:
+    def handler(self, **parts: object) -> HTTPRouteHandler:
         async def handle(request: Request[Any, Any, Any]) -> ASGIApp:
-            return _response(await self.function(**await self._arguments(runtime, request, parts)))
+            return _response(await self.function(**await self._arguments(request, parts)))
 
         path = PATH_PARAMETER.sub(r"{\1:str}", self.path)
         return HTTPRouteHandler(path, http_method=self.method, status_code=200)(handle)
 
-    async def _arguments(
-        self, runtime: Runtime, request: Request[Any, Any, Any], parts: dict[str, object]
-    ) -> dict[str, Any]:
-        known = {**parts, "runtime": runtime, "receive": request.receive, **request.path_params}
+    async def _arguments(self, request: Request[Any, Any, Any], parts: dict[str, object]) -> dict[str, Any]:
+        runtime, secret = visitor_of(request.scope)
+        known = {**parts, "runtime": runtime, "secret": secret, "receive": request.receive, **request.path_params}
         # Also where a route takes neither: an option put in the wrong place must not be ignored.
         known["query"] = parse(_query(request), self.types.get("query", Input), strict=False)
         known["body"] = parse_json(await _body(runtime, request) or b"{}", self.types.get("body", Input))

@@ -1,10 +1,10 @@
-"""Serving the API on loopback, in the caller's event loop."""
+"""Serving the API, in the caller's event loop."""
 
 import asyncio
 import errno
 import json
 import os
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -17,19 +17,37 @@ from uvicorn.server import ServerState
 from wakeful.errors import ConfigError, Unavailable
 from wakeful.project.state import api_token
 from wakeful.runtime import Runtime
+from wakeful.server.hosts import LOOPBACK, Hosts
 from wakeful.server.signin import SignIn
 
-HOST = "127.0.0.1"
 GRACE_SECONDS = 0.5
 # Longer than common clients keep an idle connection, so that none sends a request into one that is closing.
 IDLE_CONNECTION_SECONDS = 120
 
 
 @asynccontextmanager
-async def serving(runtime: Runtime, port: int, codes: SignIn | None = None) -> AsyncIterator[str]:
-    """Serve the API, and yield its base URL. Port 0 picks a free one. Leaving begins the runtime's shutdown."""
+async def serving(
+    runtime: Runtime,
+    port: int,
+    codes: SignIn | None = None,
+    *,
+    host: str = LOOPBACK,
+    allowed_hosts: Sequence[str] | None = None,
+) -> AsyncIterator[str]:
+    """Serve the API, and yield its base URL. Port 0 picks a free one. Leaving begins the runtime's shutdown.
+
+    A `host` beyond loopback needs `allowed_hosts`, which are by default those in WAKEFUL_ALLOWED_HOSTS.
+    """
+    allowed = allowed_hosts or os.environ.get("WAKEFUL_ALLOWED_HOSTS", "").replace(",", " ").split()
+    hosts, token = Hosts(host, allowed), api_token(runtime.state_dir)
+
+    def load() -> Any:
+        from wakeful.server.app import create_app
+
+        return create_app(runtime, token, codes, host=host, allowed_hosts=allowed)
+
     config = Config(
-        _LazyApp(runtime, api_token(runtime.state_dir), codes),
+        _LazyApp(load),
         interface="asgi3",
         http=H11Protocol,  # httptools loses the body of a request that offers HTTP/2, as `curl --http2` does.
         ws="none",
@@ -43,10 +61,10 @@ async def serving(runtime: Runtime, port: int, codes: SignIn | None = None) -> A
     config.load()
     # uvicorn's own `Server` takes over signals, wakes ten times a second, and exits the process if it can't bind.
     state = ServerState()
-    listener = await _listen(partial(H11Protocol, config, state, {}), port)
+    listener = await _listen(partial(H11Protocol, config, state, {}), hosts.bound, port)
     try:
-        url = f"http://{HOST}:{listener.sockets[0].getsockname()[1]}"
-        with _announced(runtime.state_dir / "server.json", url):
+        url = f"http://{hosts.own}:{listener.sockets[0].getsockname()[1]}"
+        with _announced(runtime.state_dir / "server.json", url, runtime.scratch_dir):
             yield url
     finally:
         listener.close()
@@ -57,8 +75,8 @@ async def serving(runtime: Runtime, port: int, codes: SignIn | None = None) -> A
 class _LazyApp:
     """Importing the framework takes longer than all the rest of a start, and most `wakeful run`s get no request."""
 
-    def __init__(self, runtime: Runtime, token: str, codes: SignIn | None) -> None:
-        self._runtime, self._token, self._codes = runtime, token, codes
+    def __init__(self, load: Callable[[], Any]) -> None:
+        self._load = load
         self._app: Any = None
         self._loading = asyncio.Lock()
 
@@ -67,36 +85,33 @@ class _LazyApp:
             self._app = self._app or await asyncio.to_thread(self._load)
         await self._app(scope, receive, send)
 
-    def _load(self) -> Any:
-        from wakeful.server.app import create_app
 
-        return create_app(self._runtime, self._token, self._codes)
-
-
-async def _listen(protocol: partial[H11Protocol], port: int) -> asyncio.Server:
+async def _listen(protocol: partial[H11Protocol], host: str, port: int) -> asyncio.Server:
     if not 0 <= port <= 65535:
         raise ConfigError(f"A port is a number from 0 to 65535, not {port}.")
     try:
-        return await asyncio.get_running_loop().create_server(protocol, HOST, port, backlog=2048)
+        return await asyncio.get_running_loop().create_server(protocol, host, port, backlog=2048)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise ConfigError(f"Port {port} is already in use. Choose another, or 0 for any free one.") from None
-        raise ConfigError(f"Can't listen on port {port}: {error.strerror}") from None
+        raise ConfigError(f"Can't listen on port {port} of {host}: {error.strerror}") from None
 
 
 @contextmanager
-def _announced(path: Path, url: str) -> Iterator[None]:
-    """Tell other commands where the server is."""
-    draft = path.with_suffix(".tmp")
+def _announced(path: Path, url: str, folder: Path) -> Iterator[None]:
+    """Tell other commands where the server is, and which folder it holds locked. Of several, the last to start does."""
+    draft, own = folder / "server.tmp", json.dumps({"url": url, "pid": os.getpid(), "folder": str(folder)})
     try:
-        draft.write_text(json.dumps({"url": url, "pid": os.getpid()}))
+        draft.write_text(own)
         draft.replace(path)
     except OSError as error:
         raise Unavailable(f"Can't write {path}: {error.strerror}") from None
     try:
         yield
     finally:
-        path.unlink(missing_ok=True)
+        with suppress(FileNotFoundError):
+            if path.read_text() == own:
+                path.unlink()
 
 
 async def _disconnect(state: ServerState) -> None:

@@ -3,29 +3,42 @@
 import hashlib
 import secrets
 import time
+from typing import NamedTuple
 
 from wakeful.schema.views import SignInCode
 
 LIFETIME_SECONDS = 600
 MOST_CODES = 100
+"""For each token, so that nobody can push out another's."""
+
+
+class _Code(NamedTuple):
+    expires_at: float
+    secret: str | None
 
 
 class SignIn:
     """Each code works once, for a short while, and only in the process that made it."""
 
     def __init__(self) -> None:
-        self._expiries: dict[bytes, float] = {}
+        self._codes: dict[bytes, _Code] = {}
         """By digest, so that the time of a lookup says nothing about a code."""
 
-    def issue(self) -> SignInCode:
-        issued = SignInCode(secrets.token_urlsafe(24), time.time() + LIFETIME_SECONDS)
-        self._expiries[_digest(issued.code)] = issued.expires_at
-        if len(self._expiries) > MOST_CODES:
-            del self._expiries[next(iter(self._expiries))]
+    def issue(self, secret: str | None = None) -> SignInCode:
+        """For that token, or else for the server's own."""
+        now = time.time()
+        self._codes = {digest: code for digest, code in self._codes.items() if code.expires_at > now}
+        earlier = [digest for digest, code in self._codes.items() if code.secret == secret]
+        if len(earlier) >= MOST_CODES:
+            del self._codes[earlier[0]]
+        issued = SignInCode(secrets.token_urlsafe(24), now + LIFETIME_SECONDS)
+        self._codes[_digest(issued.code)] = _Code(issued.expires_at, secret)
         return issued
 
-    def redeem(self, code: str) -> bool:
-        return self._expiries.pop(_digest(code), 0) > time.time()
+    def redeem(self, code: str, own_secret: str) -> str | None:
+        """The token that it was made for."""
+        found = self._codes.pop(_digest(code), None)
+        return (found.secret or own_secret) if found and found.expires_at > time.time() else None
 
 
 def _digest(code: str) -> bytes:

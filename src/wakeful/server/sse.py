@@ -9,7 +9,7 @@ from typing import Generic, TypeVar
 import msgspec
 from litestar.types import Receive, Scope, Send
 
-from wakeful.errors import Unavailable
+from wakeful.errors import Forbidden, Unauthorized, Unavailable
 from wakeful.schema.events import Event
 from wakeful.schema.views import Changes
 from wakeful.server.connection import while_connected
@@ -42,7 +42,8 @@ class EventStream(Generic[T]):
         await send({"type": "http.response.start", "status": 200, "headers": HEADERS})
         comments = asyncio.create_task(keep_alive())
         try:
-            with suppress(HungUp, Unavailable):  # A client that is still there continues from `Last-Event-ID`.
+            # A client that is still there continues from `Last-Event-ID`, or learns then why it can't.
+            with suppress(HungUp, Unavailable, Unauthorized, Forbidden):
                 async with aclosing(self.events), while_connected(receive):
                     async for event in self.events:
                         await write(self._frame(event))

@@ -12,6 +12,8 @@ Params = Mapping[str, Any]
 Near = tuple[str, str]
 """The root of the tree that a write is for, and the session that it locks first."""
 PAGE_CHARS = 8 * 2**20
+BY_OWNER = "/* by owner */"
+"""Before a listing's conditions, it has an owner's listing walk that owner's index. It is for speed alone."""
 
 
 class Connection(Protocol):

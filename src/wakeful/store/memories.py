@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from wakeful.schema.memory import MemoryEntry
-from wakeful.store.database import Row
+from wakeful.store.database import BY_OWNER, Row
 from wakeful.store.queries import Queries
 from wakeful.store.tables import Table
 from wakeful.store.transaction import Transaction
@@ -19,6 +19,7 @@ class Shelf(Struct):
     entries: int
     length: int
     """The terms of all its entries."""
+    owner: str | None
 
 
 class Filed(MemoryEntry):
@@ -47,7 +48,7 @@ _TERM = "shelf = :shelf AND term = :term"
 async def shelves(queries: Queries, ids: Sequence[str] | None) -> list[Shelf]:
     """Those of `ids` that have entries, or else all that do."""
     among = "" if ids is None else "AND id = ANY(:ids)"
-    return await queries.select(_SHELVES, f"WHERE entries > 0 {among} ORDER BY id", ids=ids)
+    return await queries.select(_SHELVES, f"WHERE {BY_OWNER} entries > 0 {among} ORDER BY id", ids=ids)
 
 
 async def filed(queries: Queries, id: str) -> Filed | None:
@@ -60,7 +61,7 @@ async def with_text(queries: Queries, shelf: str, fingerprint: str) -> MemoryEnt
 
 
 async def page(queries: Queries, shelf: str | None, after: str, limit: int) -> tuple[list[MemoryEntry], bool]:
-    clauses = f"WHERE id > :after {'AND shelf = :shelf' if shelf else ''} ORDER BY id"
+    clauses = f"WHERE {'shelf = :shelf AND' if shelf else BY_OWNER} id > :after ORDER BY id"
     return await queries.select_page(_ENTRIES, clauses, limit, after=after, shelf=shelf)
 
 
@@ -99,8 +100,8 @@ async def postings_among(queries: Queries, shelf: str, term: str, versions: list
 # Writing
 
 
-async def lock(tx: Transaction, id: str) -> Shelf:
-    await tx.connection.execute_rows(f"{_SHELVES.insert} ON CONFLICT DO NOTHING", [(id, 0, 0, 0)])
+async def lock(tx: Transaction, id: str, owner: str | None) -> Shelf:
+    await tx.connection.execute_rows(f"{_SHELVES.insert} ON CONFLICT DO NOTHING", [(id, 0, 0, 0, owner)])
     return await tx.select_one(_SHELVES, id, "WHERE id = :id FOR NO KEY UPDATE")
 
 

@@ -7,6 +7,7 @@ import msgspec
 from wakeful.schema.approvals import Approval
 from wakeful.schema.events import MailKind, RunOutcome, Step, StoredEvent, Turn
 from wakeful.schema.records import Run, Session
+from wakeful.store.database import BY_OWNER
 from wakeful.store.queries import Queries
 from wakeful.store.tables import APPROVALS, RUNS, SESSIONS
 
@@ -85,7 +86,8 @@ async def session_page(db: Queries, cursor: str, limit: int, only: SessionFilter
         conditions.append("parent_id IS NULL")
     if only.streaming or only.active:
         conditions.append(f"id IN ({_WITH_RUN})" if only.streaming else f"id IN ({_WITH_RUN} UNION {_AWAITING})")
-    clauses = f"WHERE {' AND '.join(conditions)} ORDER BY id {'DESC' if only.newest else ''}"
+    walk = BY_OWNER if only.parent_id is None and not (only.streaming or only.active) else ""
+    clauses = f"WHERE {walk} {' AND '.join(conditions)} ORDER BY id {'DESC' if only.newest else ''}"
     return await db.select_page(SESSIONS, clauses, limit, cursor=cursor, parent_id=only.parent_id)
 
 
@@ -146,7 +148,7 @@ async def ids_named(db: Queries, name: str, limit: int) -> list[str]:
 
 
 async def session_ids_between(db: Queries, low: str, high: str, limit: int) -> list[str]:
-    sql = "SELECT id FROM sessions WHERE id >= :low AND id < :high ORDER BY id DESC LIMIT :limit"
+    sql = f"SELECT id FROM sessions WHERE {BY_OWNER} id >= :low AND id < :high ORDER BY id DESC LIMIT :limit"
     return await db.column(sql, low=low, high=high, limit=limit)
 
 
@@ -164,7 +166,7 @@ async def trace_ids_between(db: Queries, low: str, high: str, limit: int) -> lis
 async def opener_page(db: Queries, cursor: str, limit: int, session: Session | None) -> tuple[list[Opener], bool]:
     """Newest first, from before the mail `cursor`. A root's began in it, and a helper's are those it worked for."""
     order, before = "substr(m.id, 5)", "substr(:cursor, 5)"
-    conditions = [_OPENS_TRACE]
+    conditions = [_OPENS_TRACE if session else f"{BY_OWNER} {_OPENS_TRACE}"]
     if session and session.parent_id:
         conditions.append("m.trace_id IN (SELECT trace_id FROM mail WHERE session_id = :id)")
     elif session:
@@ -203,7 +205,7 @@ _CHARGES = (
 
 async def charge_page(db: Queries, after: str, limit: int) -> list[Charge]:
     """What runs have spent, in the order of their ids."""
-    return await _charges(db, "WHERE r.id > :after ORDER BY r.id LIMIT :limit", after=after, limit=limit)
+    return await _charges(db, f"WHERE {BY_OWNER} r.id > :after ORDER BY r.id LIMIT :limit", after=after, limit=limit)
 
 
 async def ticks_planned_before(db: Queries, run_id: str) -> list[Charge]:

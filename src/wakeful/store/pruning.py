@@ -41,7 +41,7 @@ _COLUMNS: dict[Walk, str] = {
     "requests": "id, trace_id",
     "approvals": f"id, {_exists('approvals.session_id')}",
     "idempotency_keys": f"id, EXISTS (SELECT 1 FROM requests WHERE id = request_id AND {_exists('session_id')})",
-    "budgets": "id, scope <> 'day'",
+    "budgets": "id, scope NOT IN ('day', 'token')",
     "profiles": "id",
     "images": "id",
 }

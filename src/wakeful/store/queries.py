@@ -10,7 +10,7 @@ from wakeful.errors import NotFound
 from wakeful.schema.approvals import Approval
 from wakeful.schema.events import Image, StoredEvent
 from wakeful.schema.records import Budget, Mail, Profile, Request, Run, Session, Wait
-from wakeful.store.database import Connection
+from wakeful.store.database import BY_OWNER, Connection
 from wakeful.store.tables import APPROVALS, BUDGETS, MAIL, REQUESTS, RUNS, SESSIONS, WAITS, R, Table
 
 _decode_event = msgspec.json.Decoder(StoredEvent).decode
@@ -28,6 +28,10 @@ _UNREAD = (
 )
 
 
+def missing(record: type, id: str) -> NotFound:
+    return NotFound(f"There is no {record.__name__.lower()} {id[:100]!r}.")
+
+
 class Queries:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
@@ -43,7 +47,7 @@ class Queries:
         # Ids come from users and models, and a database can't be asked about just any string.
         if id.isprintable() and (found := await self.select(table, clauses, id=id)):
             return found[0]
-        raise NotFound(f"There is no {table.record.__name__.lower()} {id[:100]!r}.")
+        raise missing(table.record, id)
 
     async def column(self, sql: str, **params: Any) -> list[Any]:
         return [value for (value,) in await self.connection.fetch(sql, params)]
@@ -185,7 +189,7 @@ class Queries:
     async def approval_page(
         self, after: str, limit: int, *, pending: bool, session_ids: list[str] | None
     ) -> tuple[list[Approval], bool]:
-        clauses = "WHERE id > :after AND state = 'pending'" if pending else "WHERE id > :after"
+        clauses = f"WHERE {BY_OWNER} id > :after" + (" AND state = 'pending'" if pending else "")
         if session_ids is not None:
             clauses += " AND session_id = ANY(:ids)"
         return await self.select_page(APPROVALS, f"{clauses} ORDER BY id", limit, after=after, ids=session_ids)

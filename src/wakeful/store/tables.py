@@ -91,7 +91,10 @@ REQUESTS = Table(
 WAITS = Table("waits", Wait, json="owners", mutable="call_id deadline settled_by", key="session_id request_id")
 BUDGETS = Table("budgets", Budget, json="limits", mutable="sessions tokens cost_usd wall_seconds clocked_at")
 APPROVALS = Table(
-    "approvals", Approval, json="tool subject arguments why rules reason", mutable="state reason decided_at used"
+    "approvals",
+    Approval,
+    json="tool subject arguments why rules reason",
+    mutable="state reason decided_at used decided_by",
 )
 SUBSCRIPTIONS = Table("subscriptions", Subscription)
 SCHEDULES = Table(

@@ -1,6 +1,7 @@
 """Tasks, and who has subscribed to them."""
 
 from wakeful.schema.records import Session, Subscription
+from wakeful.store.database import BY_OWNER
 from wakeful.store.queries import Queries
 from wakeful.store.tables import SESSIONS, SUBSCRIPTIONS
 from wakeful.store.transaction import Transaction
@@ -9,7 +10,7 @@ from wakeful.store.transaction import Transaction
 async def page(db: Queries, after: str, limit: int, *, closed: bool | None) -> tuple[list[Session], bool]:
     which = {None: "", True: "AND closed", False: "AND NOT closed"}[closed]
     return await db.select_page(
-        SESSIONS, f"WHERE mode = 'task' AND id > :after {which} ORDER BY id", limit, after=after
+        SESSIONS, f"WHERE {BY_OWNER} mode = 'task' AND id > :after {which} ORDER BY id", limit, after=after
     )
 
 

@@ -14,7 +14,7 @@ from wakeful.schema.config import Settings
 from wakeful.schema.events import Image, RunOutcome, Step, StoredEvent, ToolResult, Turn, without_image_data
 from wakeful.schema.records import Budget, Mail, Progress, Request, Run, Schedule, Session, Wait
 from wakeful.store.database import Connection, Row
-from wakeful.store.queries import Queries
+from wakeful.store.queries import Queries, missing
 from wakeful.store.tables import BUDGETS, SESSIONS, TABLES, to_json
 
 E = TypeVar("E", bound=StoredEvent)
@@ -31,6 +31,11 @@ class Transaction(Queries):
 
     Changes to a locked session or budget are saved at the end.
     """
+
+    by: str | None = None
+    """The name of the token whose call this is."""
+    owners: tuple[str | None, ...] | None = None
+    """If set, any other owner's session looks like none at all."""
 
     def __init__(self, connection: Connection, dispatcher: Dispatcher, settings: Callable[[], Settings]) -> None:
         self.connection = connection
@@ -80,7 +85,12 @@ class Transaction(Queries):
     async def lock(self, session_id: str) -> Session:
         """The session as it is now. Later transactions may change the object, so keep only a copy of it."""
         if session_id not in self._sessions:
-            self._sessions[session_id] = self._remembered.pop(session_id, None) or await self._lock_row(session_id)
+            if not session_id.startswith("ses_"):  # budgets are remembered too
+                raise missing(Session, session_id)
+            locked = self._remembered.pop(session_id, None) or await self._lock_row(session_id)
+            if self.owners and locked[0].owner not in self.owners:
+                raise missing(Session, session_id)
+            self._sessions[session_id] = locked
         return self._sessions[session_id][0]
 
     async def _lock_row(self, session_id: str) -> tuple[Session, Row]:
@@ -111,7 +121,7 @@ class Transaction(Queries):
 
     async def add_run(self, session: Session, run: Progress) -> None:
         session.run = run
-        await self.insert(Run(run.id, session.id, run.trace_id, self.now))
+        await self.insert(Run(run.id, session.id, run.trace_id, self.now, owner=session.owner))
         await self.dispatch(session.id, run.id)
 
     async def dispatch(self, session_id: str, run_id: str) -> None:

@@ -18,6 +18,7 @@ from wakeful.schema.checker import Checker
 from wakeful.schema.config import Settings
 from wakeful.schema.images import Image, ImageSource, load_images
 from wakeful.schema.parse import parse_json
+from wakeful.schema.people import ADMIN, Caller
 from wakeful.schema.records import ToolSpec
 from wakeful.tools import signature
 from wakeful.tools.errors import ToolError as ToolError
@@ -47,6 +48,10 @@ class Workspace:
     """Where `root` is a session's own git worktree: the workspace that it was made from."""
     own_dir: Path | None = None
     """Where several processes share the state folder: this one's part of it."""
+    caller: Caller = ADMIN
+    """The owner of the session that works here, with its rights as they are at this call."""
+    closed: tuple[Path, ...] = ()
+    """Where `root` is an owner's own folder: the project's folders, which no command may see."""
 
     @property
     def scratch_dir(self) -> Path:
@@ -61,6 +66,11 @@ class ToolContext(msgspec.Struct, frozen=True):
     call_id: str
     cwd: Path
     workspace: Workspace
+
+    @property
+    def owner(self) -> str | None:
+        """The name of the token whose session this is. None for the project's own."""
+        return self.workspace.caller.owner
 
 
 class ToolOutput:

@@ -62,18 +62,21 @@ class Layout:
 
         self._root, self._state = real_path(workspace.root), real_path(workspace.state_dir)
         self._home = real_path(Path.home())
-        repository = Repository.around(self._root)
+        repository = None if workspace.closed else Repository.around(self._root)
         if repository and repository.top != self._root and self._home.is_relative_to(repository.top):
             repository = None  # A repository of dotfiles is no part of the project.
         self._repository = repository
         projects = self._show_projects(workspace)
         personal = self._hide_home()
         self._show_system(settings)
+        for folder in workspace.closed:
+            self._close(real_path(folder))
         self._hide(self._state)
         self._pin_parents(self._state)
         self._guard_workspace()
         self._guard_found(survey.notable(projects, [*personal, self._state]))
-        self._read_git_settings()
+        if not workspace.closed:  # they are those of whoever runs the server
+            self._read_git_settings()
         self.home = self._home if self.mounts.get(self._home) is Access.PRIVATE else _SPARE_HOME
         self.mounts[self.home] = Access.PRIVATE
 
@@ -215,6 +218,13 @@ class Layout:
     def _hide(self, path: Path) -> None:
         if self.is_shown(path) and os.path.lexists(path):
             self.mounts[path] = Access.HIDDEN
+
+    def _close(self, folder: Path) -> None:
+        """It may lie in a system folder such as /opt, and have a toolchain in it."""
+        for path in [path for path in self.mounts if path.is_relative_to(folder) and path != self._root]:
+            if self.mounts[path] is not Access.PRIVATE:
+                del self.mounts[path]
+        self._hide(folder)
 
     def _guard(self, given: Path, content: bytes | None = None, *, pinned: bool = True) -> None:
         """Make a path read-only, whether or not it exists."""

@@ -25,7 +25,8 @@ async def memory_write(context: RunContext, scope: MemoryScope, content: str) ->
     text = checked_content(content)
 
     async def write(tx: Transaction, caller: Session, _: Progress) -> None:
-        entry = await memory.add(tx, caller.agent if scope == "agent" else None, text, caller)
+        agent = caller.agent if scope == "agent" else None
+        entry = await memory.add(tx, agent, text, caller, await memory.keeper(tx, caller))
         tx.append(caller, ToolResult(call_id=context.call_id, content=f"Saved as {entry.id}."))
 
     await context.run.transact(write)
@@ -37,9 +38,8 @@ async def memory_search(context: RunContext, query: str) -> str:
     """Find saved notes by a few words, or by id."""
     store = context.run.store
     caller = await store.read(Queries.session, context.session_id)
-    found = await recall.search(
-        store, shelves_for(caller.agent, context.run.memory_scopes), checked_query(query), MATCHES
-    )
+    shelves = shelves_for(caller.agent, context.run.memory_scopes, await store.read(memory.keeper, caller))
+    found = await recall.search(store, shelves, checked_query(query), MATCHES)
     if not found:
         return "No note matches. Try other words for the same thing."
     lines = [memory.present(entry, entry.content) for entry in found]
@@ -52,7 +52,8 @@ async def memory_delete(context: RunContext, id: str) -> str:
     scopes = context.run.memory_scopes
 
     async def delete(tx: Transaction, caller: Session, _: Progress) -> None:
-        entry = await memory.delete(tx, id.strip(), within=shelves_for(caller.agent, scopes))
+        shelves = shelves_for(caller.agent, scopes, await memory.keeper(tx, caller))
+        entry = await memory.delete(tx, id.strip(), within=shelves)
         tx.append(caller, ToolResult(call_id=context.call_id, content=f"Deleted {entry.id}."))
 
     await context.run.transact(delete)

@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from wakeful.schema.config import Permissions, Restrictions
 from wakeful.schema.parse import shown
+from wakeful.schema.people import Caller
 from wakeful.tools.base import ToolContext, ToolError
-from wakeful.tools.names import CLAUDE_OWN
+from wakeful.tools.names import CLAUDE_OWN, is_mcp
 from wakeful.tools.rules import ASKS_FIRST, Rule, read_rule
 from wakeful.tools.threads import in_thread
 
@@ -49,6 +50,8 @@ async def decide(
 
     `restrictions` are those of the agent and its ancestors. `grants` are rules that a person allowed for always.
     """
+    if context.owner is not None and (refusal := await _not_shared(tool, context.workspace.caller)):
+        return Verdict("deny", f"Permission denied: {refusal}. No approval can change that. Go on without it.")
     project = context.workspace.settings().permissions
     name = CLAUDE_OWN.get(tool, tool)
     denies, asks = _restricting(name, project.deny), _restricting(name, project.ask)
@@ -89,6 +92,15 @@ async def decide(
         return _ALLOWED
 
     return weigh() if len(arguments) < _QUICK_CHARS else await in_thread(weigh)
+
+
+async def _not_shared(tool: str, owner: Caller) -> str | None:
+    """These reach the host with the server's own rights, so no rule that was made for the project lets an owner in."""
+    if is_mcp(tool) and not owner.has("mcp"):
+        return f"the project's MCP servers aren't shared with {owner.name}"
+    if not owner.has("host") and (tool == "Bash" or (tool == "shell" and not await _has_sandbox())):
+        return f"{_ASKS_BY_DEFAULT[tool]}, and the host isn't shared with {owner.name}"
+    return None
 
 
 async def _has_sandbox() -> bool:

@@ -2,28 +2,28 @@
 
 from msgspec import Struct
 
+from wakeful.errors import Unauthorized
 from wakeful.schema.views import SignInCode
 from wakeful.server.inputs import SignInBody
-from wakeful.server.problems import Unauthorized
 from wakeful.server.routing import Routes
 from wakeful.server.signin import SignIn
 
 routes = Routes()
 
 
-class Token(Struct):
+class SignedIn(Struct):
     token: str
 
 
 @routes.add("POST", "/signin", Unauthorized)
-async def sign_in(codes: SignIn, token: str, body: SignInBody) -> Token:
-    """Trade a sign-in code for the token."""
-    if not codes.redeem(body.code):
+async def sign_in(codes: SignIn, token: str, body: SignInBody) -> SignedIn:
+    """Trade a sign-in code for the token that made it."""
+    if not (secret := codes.redeem(body.code, token)):
         raise Unauthorized("This sign-in link has been used, or has expired. `wakeful console` makes a new one.")
-    return Token(token)
+    return SignedIn(secret)
 
 
 @routes.add("POST", "/signin/codes")
-async def create_signin_code(codes: SignIn) -> SignInCode:
+async def create_signin_code(codes: SignIn, secret: str) -> SignInCode:
     """Make a sign-in code, which works once."""
-    return codes.issue()
+    return codes.issue(secret)
