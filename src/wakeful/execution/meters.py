@@ -5,10 +5,12 @@ import time
 from contextlib import suppress
 from functools import partial
 from typing import Any
+from weakref import WeakValueDictionary
 
 from wakeful.core import budget as budgets
 from wakeful.core import stopping
 from wakeful.errors import BudgetSpent, Unavailable
+from wakeful.execution import tenancy
 from wakeful.execution.lease import Lease
 from wakeful.schema.config import BudgetOverride, DailyBudget
 from wakeful.schema.events import Usage
@@ -132,6 +134,8 @@ class Meters:
         self._day: Meter | None = None
         self._daily: DailyBudget | None = None
         self._day_ends = 0.0
+        self._allowances = WeakValueDictionary[str, Meter]()
+        """Tokens' daily budgets, each for as long as a run holds it."""
         self._ticks: set[asyncio.Task[None]] = set()
         self.workers = 1
         self._slots = (0, asyncio.Semaphore())
@@ -139,7 +143,9 @@ class Meters:
         """By model, the highest price of an output token so far. None: its calls have no price."""
 
     def hear(self, budget_id: str, *totals: Any) -> None:
-        if meter := self._day if self._day and self._day.budget.id == budget_id else self._meters.get(budget_id):
+        if (meter := self._day if self._day and self._day.budget.id == budget_id else self._meters.get(budget_id)) or (
+            meter := self._allowances.get(budget_id)
+        ):
             meter.hear(*totals)
 
     def share(self, model: str, prompt: Usage) -> tuple[float, float]:
@@ -177,6 +183,17 @@ class Meters:
         if self._day is None or self._day.budget.id < stored.id:
             self._day, self._daily = Meter(stored, self), None
         self._day_ends = (now // 86400 + 1) * 86400
+
+    async def allowance(self, lease: Lease) -> Meter:
+        """Today's budget of the run's owner, with the limits that its token has now."""
+        today = budgets.for_day(time.time(), lease.claim.session.owner)
+        token, found = await self._store.read(tenancy.rights_and_spend, lease.claim.session, today.id)
+        stored = found or await lease.write(Transaction.ensure_budget, today)
+        meter = self._allowances.get(today.id) or self._allowances.setdefault(today.id, Meter(stored, self))
+        if self.clustered:
+            meter.hear(stored.tokens, stored.cost_usd, 0, 0)
+        meter.budget.limits = BudgetOverride(max_tokens=token.max_tokens, max_cost_usd=token.max_cost_usd)
+        return meter
 
     def join(self, lease: Lease, budget: Budget) -> Meter:
         meter = self._meters.get(budget.id) or self._meters.setdefault(budget.id, Meter(budget, self))

@@ -21,7 +21,8 @@ class Tab:
         self._lease = lease
         self.waits = 0
         self._joined: list[Meter] = []
-        self._day: Meter | None = None
+        self._days: list[Meter] = []
+        """The project's and, if the session has an owner, the token's."""
         self._all: list[Meter] = []
         self._reserved = (0.0, 0.0)
         self._reserved_on: list[Meter] = []
@@ -40,13 +41,14 @@ class Tab:
             if meter not in joined:
                 self._meters.leave(self._lease, meter)
         self._joined = joined
-        self._all = [*joined, self._day] if self._day else joined
+        self._all = [*joined, *self._days]
 
     async def open_day(self, settings: Settings) -> None:
         while (day := self._meters.today(settings.daily_budget)) is None:
             await self._meters.open_day(self._lease)
-        if day is not self._day:
-            self._day, self._all = day, [*self._joined, day]
+        days = [day, await self._meters.allowance(self._lease)] if self._lease.claim.session.owner else [day]
+        if days != self._days:
+            self._days, self._all = days, [*self._joined, *days]
 
     def check(self) -> None:
         for meter in self._all:
@@ -75,7 +77,7 @@ class Tab:
             await slots.acquire()
             self._slot = slots
             if self._meters.output_rates.get(model, 0) is None and await price(Usage()) is None:
-                budgets.check_priced((meter.budget for meter in self._joined), model)
+                budgets.check_priced((meter.budget for meter in meters), model)
             if waited:
                 self.check()
         except BaseException:
@@ -113,7 +115,7 @@ class Tab:
 
     def charge(self, usage: Usage) -> Callable[[Transaction], Awaitable[Session]]:
         """A transaction that needs no live run: what was spent was spent."""
-        meters, day = self._joined, self._day
+        meters, days = self._joined, self._days
 
         async def work(tx: Transaction) -> Session:
             session = await tx.lock(self._lease.session_id)
@@ -122,7 +124,7 @@ class Tab:
             await budgets.charge(tx, session, self._lease.run_id, usage)
             for meter in meters:
                 await meter.charge(tx, usage.tokens, usage.cost_usd or 0.0)
-            if day:
+            for day in days:
                 await day.tally(tx, usage.tokens, usage.cost_usd or 0.0)
             return session
 

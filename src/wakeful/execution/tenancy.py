@@ -7,7 +7,7 @@ from msgspec import structs
 from wakeful.errors import Forbidden
 from wakeful.schema.config import Sandbox, Settings
 from wakeful.schema.people import Token
-from wakeful.schema.records import Session
+from wakeful.schema.records import Budget, Session
 from wakeful.store import tokens
 from wakeful.store.queries import Queries
 from wakeful.tools.base import Workspace
@@ -23,6 +23,10 @@ async def rights(db: Queries, session: Session) -> Token:
         raise Forbidden(f"This session works in the project's workspace, which is no longer shared with {token.name}.")
     # Though the token has become an admin's, what it owned before stays its own.
     return structs.replace(token, scopes=())
+
+
+async def rights_and_spend(db: Queries, session: Session, budget_id: str) -> tuple[Token, Budget | None]:
+    return await rights(db, session), next(iter(await db.budgets([budget_id])), None)
 
 
 def as_owner(workspace: Workspace, token: Token) -> Workspace:
