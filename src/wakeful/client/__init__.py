@@ -10,9 +10,11 @@ from wakeful.client.connection import Connection, given
 from wakeful.client.daemons import Daemons
 from wakeful.client.memory import Memory
 from wakeful.client.tasks import Tasks
+from wakeful.client.tokens import Tokens
 from wakeful.client.upkeep import Upkeep
 from wakeful.schema.approvals import Approval, Decision
 from wakeful.schema.events import Event, Image, StoredEvent
+from wakeful.schema.people import Caller
 from wakeful.schema.views import (
     AgentInfo,
     Changes,
@@ -44,6 +46,7 @@ class Client:
         self.daemons = Daemons(connection)
         self.memory = Memory(connection)
         self.upkeep = Upkeep(connection)
+        self.tokens = Tokens(connection)
 
     @property
     def has_answered(self) -> bool:
@@ -54,6 +57,9 @@ class Client:
 
     async def health(self) -> None:
         await self._call(dict[str, object], "GET", ("health",))
+
+    async def me(self) -> Caller:
+        return await self._get(Caller, "me")
 
     async def signin_link(self) -> str:
         """A link that signs a browser in to the console, once."""

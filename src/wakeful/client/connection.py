@@ -8,7 +8,7 @@ from urllib.parse import quote
 import aiohttp
 import msgspec
 
-from wakeful.errors import Unavailable, WakefulError
+from wakeful.errors import Unauthorized, Unavailable, WakefulError
 from wakeful.schema.views import Wait
 
 T = TypeVar("T")
@@ -62,7 +62,7 @@ class Connection:
 
     async def _refusal(self, response: aiohttp.ClientResponse) -> WakefulError:
         if response.status == 401:
-            return WakefulError(
+            return Unauthorized(
                 f"The server at {self.url} refused the token. Give WAKEFUL_TOKEN the value that it has for the server."
             )
         if response.content_type != "application/problem+json":

@@ -46,6 +46,7 @@ async def hold_to_type(checker: Checker, store: Store, request_id: str, kind: Ou
         if isinstance(event, RequestUpdated) and event.state not in OPEN_STATES:
             forget()
 
+    await store.read(Queries.request, request_id)  # it is the caller's
     if request_id not in checker.types:
         store.feed.subscribe(request_id, notice)
     checker.types[request_id] = kind
