@@ -5,9 +5,10 @@ from collections import deque
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from msgspec import Meta, Struct, to_builtins
+from msgspec import Meta, Struct
 
 from wakeful.core.activity import start_of
+from wakeful.core.budget import tightened
 from wakeful.errors import InvalidInput
 from wakeful.schema.config import BudgetOverride
 from wakeful.schema.views import Request
@@ -71,7 +72,7 @@ async def agent_spawn(
         cwd=cwd,
         wait="none",
         full_steps=first.full_steps,
-        budget_override=_tightened(budget_override, call.runtime),
+        budget_override=budget_override and tightened(budget_override, call.runtime.settings.budget),  # the admin's too
         idempotency_key=call.idempotency_key,
     )
     return await _answer(call, await asyncio.shield(sending), 0 if first.async_inform else timeout_seconds)
@@ -149,13 +150,6 @@ async def agent_control(
     if action != "status":
         await asyncio.shield((call.runtime.cancel if action == "cancel" else call.runtime.close)(session_id))
     return await _status(call.runtime, session_id)
-
-
-def _tightened(wanted: BudgetOverride | None, runtime: "Runtime") -> dict[str, float]:
-    """B2: a model's word raises no limit, even with the admin's token."""
-    limits: dict[str, float] = to_builtins(wanted or {})
-    caps = {name: getattr(runtime.settings.budget, name) for name in limits}
-    return {name: limit if caps[name] is None else min(limit, caps[name]) for name, limit in limits.items()}
 
 
 async def _answer(call: Call, request: Request, seconds: float) -> Outcome:

@@ -66,7 +66,7 @@ class Wait:
                     return
                 if until_needed and needs_of(self._team.values()):
                     return
-        raise Unavailable("The server is stopping. The request is stored, and continues at its next start.")
+        raise Unavailable("The server is stopping, or the token has changed. The request is stored.")
 
     async def _take(self, changes: Changes) -> bool:
         """Whether any were of this team."""
