@@ -1,0 +1,1 @@
+"""Times Wakeful beside other agent runtimes. `benchmarks/run --help` lists the options."""
