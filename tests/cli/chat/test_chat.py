@@ -86,6 +86,17 @@ async def test_only_a_deliberate_line_answers_an_approval_or_a_question(shell, m
     assert "Not there." in model.calls_of("helper")[-2].news and "Blue." in model.calls_of("helper")[-1].news
 
 
+async def test_an_approval_longer_than_the_screen_is_printed_whole_behind_its_margin(shell, model, chat):
+    (shell.folder / ".wakeful/settings.toml").write_text(f'{model.settings_toml}\n[permissions]\nask = ["shell"]')
+    command = "\n".join(f"echo {number} {'x' * 90}" for number in range(30))
+    model.script("lead", use("shell", command=command))
+    window = await chat("lead", "--model", "scripted:other")
+    window.type("go\r")
+    await window.shows("scripted:other", "see above", "/y allow once")
+    shown = window.text.partition("asks first):\n")[2].partition("\n    (30 lines")[0]
+    assert shown.replace("\n    + ", "").replace("    | ", "") == command
+
+
 async def test_ctrl_c_cancels_the_tree_and_so_does_leaving_with_no_server(shell, model, chat):
     model.script("lead", delegate(), say("Asked."))
     window = await chat("lead")

@@ -93,7 +93,9 @@ async def test_the_whole_command_is_shown_as_text_and_ctrl_c_cancels(shell, mode
     model.script("lead", use("shell", command=f"echo {'x' * 3000}\r\n\x1b[2K\u200btouch [bold]end"))
     run = await terminal.start(shell, "run", "lead", "go", python=AT_A_KEYBOARD)
     await terminal.shows("Allow? ")
-    assert f"  | echo {'x' * 3000}\\r\n  | \\x1b[2K\\u200btouch [bold]end\n  (2 lines" in terminal.text
+    unfolded = terminal.text.replace("\n  + ", "")
+    assert f"  | echo {'x' * 3000}\\r\n  | \\x1b[2K\\u200btouch [bold]end\n  (2 lines" in unfolded
+    assert max(len(row) for row in terminal.text.split("\n") if row.startswith(("  | ", "  + "))) <= 80
     terminal.type("\x03")
     await terminal.shows("cancelled in")
     assert await run.exit_status() == 130

@@ -1,6 +1,7 @@
 import signal
 import socket
 
+import aiohttp
 import pytest
 
 from wakeful.testing import say
@@ -42,3 +43,13 @@ async def test_a_port_in_use_is_named(shell):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = str(taken.getsockname()[1])
         assert port in (await shell.finish("serve", "--port", port, status=1)).stderr
+
+
+async def test_it_answers_to_the_hosts_that_are_named(shell):
+    assert "--allowed-host" in (await shell.finish("serve", "--host", "0.0.0.0", status=1)).stderr
+    server = await shell.start("serve", "--port", "0", "--allowed-host", "a.example", "--allowed-host", "b.example")
+    await server.says("  token")
+    url = server.stderr.partition("Listening on ")[2].split()[0]
+    for host, status in (("a.example", 200), ("b.example", 200), ("c.example", 421)):
+        async with aiohttp.request("GET", f"{url}/health", headers={"Host": host}) as response:
+            assert response.status == status

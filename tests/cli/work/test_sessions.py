@@ -4,6 +4,7 @@ import json
 import os
 import re
 import signal
+import subprocess
 
 from wakeful.testing import Gate, fail, say, use, use_all
 
@@ -94,3 +95,15 @@ async def test_a_finished_job_goes_on_by_name_and_is_read_with_no_server(shell, 
     await sending.says("Sent to lead")
     gate.open()
     assert (await sending.exit_status(), sending.stdout) == (0, b"Three.")
+
+
+async def test_a_helpers_branch_is_in_the_summary_and_the_report(shell, model):
+    (shell.folder / ".wakeful/agents/helper.md").write_text("---\nisolation: worktree\n---\nHelp.\n")
+    for step in ("init", "add .", "-c user.name=Kim -c user.email=kim@example.com commit -m Start"):
+        subprocess.run(["git", *step.split()], cwd=shell.folder, check=True, capture_output=True)
+    model.script("lead", use("agent_spawn", agent="helper", instance_name="ada", initial_message="Go."), say("Done."))
+    model.script("helper", use("write_file", path="notes.txt", content="Hello."), say("Wrote."))
+    run = await shell.finish("run", "lead", "go")
+    [worktree] = await shell.json("worktrees")
+    assert f"branch {worktree['branch']}\n" in run.stderr
+    assert f"Branches\n{worktree['branch']} by ada\n" in await output(shell, "trace")

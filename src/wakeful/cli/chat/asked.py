@@ -1,5 +1,6 @@
 """Approvals and questions at the prompt. Only a line that was begun with one in view can answer it."""
 
+import sys
 import time
 from collections.abc import Awaitable
 
@@ -49,14 +50,14 @@ class Asked:
             return []
         if asked is not self._shown:
             self._shown, self._shown_at = asked, time.monotonic()
-        heading, _, subject = describe(asked).partition("\n")
+        heading, _, subject = describe(asked, sys.stdout).partition("\n")
         margin = Text.assemble(("? ", "bold yellow"))
         fits = len(subject) < width * rows
         lines = painter.lines(Text.assemble((heading, "yellow"), "\n", subject), width, margin) if fits else []
         if not fits or len(lines) > rows:
             if self._printed != asked.id:  # Nothing is approved unseen.
                 self._printed = asked.id
-                self._scrollback.note(describe(asked))
+                self._scrollback.note(describe(asked, sys.stdout))
             lines = painter.lines(Text.assemble((heading, "yellow"), " see above"), width, margin)
         return ["", *lines, *painter.lines(self._choices(asked), width, Text("  "))]
 

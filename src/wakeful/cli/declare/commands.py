@@ -12,6 +12,7 @@ from wakeful.cli.declare import (
     console,
     daemons,
     doctor,
+    mcp,
     memory,
     sessions,
     tasks,
@@ -150,9 +151,14 @@ def _read_schema(path: Path) -> dict[str, Any]:
 
 @app.command()
 def serve(
-    port: Annotated[
-        int, typer.Option("--port", min=0, max=65535, metavar="PORT", help="On 127.0.0.1. 0 picks a free one.")
-    ] = 5050,
+    port: Annotated[int, typer.Option("--port", min=0, max=65535, metavar="PORT", help="0 picks a free one.")] = 5050,
+    host: Annotated[str, typer.Option("--host", metavar="ADDRESS", help="The IP address to listen on.")] = "127.0.0.1",
+    allowed_hosts: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--allowed-host", metavar="NAME", help="One that clients use. Needed beyond loopback. Can be repeated."
+        ),
+    ] = None,
     work: Annotated[
         bool, typer.Option("--work/--no-work", help="On PostgreSQL, --no-work leaves all runs to the workers.")
     ] = True,
@@ -161,7 +167,7 @@ def serve(
     """Serve the HTTP API, and resume interrupted work."""
     from wakeful.cli.work.serve import serve
 
-    perform(serve(port, work=work, standby=standby))
+    perform(serve(port, host, allowed_hosts, work=work, standby=standby))
 
 
 @app.command()
@@ -193,3 +199,4 @@ doctor.register(app)
 console.register(app)
 memory.register(app)
 upkeep.register(app)
+mcp.register(app)

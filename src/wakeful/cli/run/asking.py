@@ -7,7 +7,8 @@ import select
 import sys
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, TypeVar
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, TextIO, TypeVar
 
 from wakeful.cli.host.keyboard import STDIN, can_ask
 from wakeful.cli.host.process import end
@@ -31,17 +32,35 @@ _WORDS: dict[str, Decision] = {
     **dict.fromkeys(("a", "always"), "always"),
     **dict.fromkeys(("n", "no"), "deny"),
 }
+CHAT_MARGINS = 3
+_GOES_ON = "  + "
 
 
-def describe(approval: Approval) -> str:
+def describe(approval: Approval, stream: TextIO) -> str:
     """The whole subject, behind a margin, so that none of its lines can pass for ours."""
+    width = os.get_terminal_size(stream.fileno()).columns if stream.isatty() else 0
     if approval.kind == "question":
-        return f"{spelled_out(approval.agent)} asks:\n{quoted(approval.subject)}"
+        return f"{spelled_out(approval.agent)} asks:\n{_folded(quoted(approval.subject), width)}"
     lines = [f"  | {spelled_out(line)}" for line in approval.subject.split("\n")]
     if len(lines) > 10 or len(approval.subject) > 800:  # Its start may have scrolled away.
         lines.append(f"  ({count(len(lines), 'line')}, {count(len(approval.subject), 'character')})")
     heading = spelled_out(f"{approval.agent} wants to call {approval.tool} ({approval.why}):")
-    return "\n".join([heading, *lines])
+    return "\n".join([heading, _folded("\n".join(lines), width)])
+
+
+@lru_cache(1)  # A chat asks at every frame.
+def _folded(text: str, width: int) -> str:
+    """A row that the terminal wrapped would have no margin. One that goes on from the row above has a `+`."""
+    room = width - len(_GOES_ON) - CHAT_MARGINS
+    if room < 2:
+        return text
+    from rich.cells import chop_cells
+
+    rows = []
+    for line in text.expandtabs(4).split("\n"):
+        margin, rest = line[: len(_GOES_ON)], line[len(_GOES_ON) :]
+        rows.append(margin + f"\n{_GOES_ON}".join(chop_cells(rest, room)))
+    return "\n".join(rows)
 
 
 async def attend_to(approval: Approval, backend: "Backend", display: Display, decided: Wait, *, wait: bool) -> None:
@@ -53,11 +72,13 @@ async def attend_to(approval: Approval, backend: "Backend", display: Display, de
         elif wait or can_ask():
             how = f"answer {approval.id} TEXT" if is_question else f"allow {approval.id}"
             instead = f"(or: deny {approval.id} --reason TEXT)"
-            display.warn(f"{describe(approval)}\nWaiting for: wakeful approvals {how}   {instead}")
+            display.warn(f"{describe(approval, sys.stderr)}\nWaiting for: wakeful approvals {how}   {instead}")
         else:
             reason = NOBODY_TO_ANSWER if is_question else _nobody_to_ask(approval)
             await backend.decide(approval.id, "deny", reason=reason)
-            display.warn(f"{describe(approval)}\n{'Dismissed' if is_question else 'Denied'}. {spelled_out(reason)}")
+            display.warn(
+                f"{describe(approval, sys.stderr)}\n{'Dismissed' if is_question else 'Denied'}. {spelled_out(reason)}"
+            )
 
 
 async def _get_decision(approval: Approval, backend: "Backend", display: Display, decided: Wait) -> None:
@@ -102,7 +123,7 @@ async def _ask_until(decided: Wait, ask: Coroutine[Any, Any, T], display: Displa
 async def _ask(approval: Approval, display: Display) -> tuple[Decision, str | None]:
     _drop_typed()  # What was typed before the question is no answer to it.
     rules = one_line(", ".join(approval.rules), 60)
-    display.prompt(f"\n{describe(approval)}\n")
+    display.prompt(f"\n{describe(approval, sys.stderr)}\n")
     while True:
         display.prompt(f"  y  allow once\n  a  allow always: {rules}\n  n  deny; a reason may follow the n\nAllow? ")
         line = await _read_line()

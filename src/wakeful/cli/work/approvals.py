@@ -1,5 +1,7 @@
 """The work of `wakeful approvals`."""
 
+import sys
+
 from wakeful.cli.host.background import wake
 from wakeful.cli.host.reach import Backend, is_worked, nothing_runs, reach
 from wakeful.cli.output.listing import every, say, say_json, whole_id
@@ -21,7 +23,7 @@ async def list_pending(as_json: bool) -> None:
     if as_json:
         say_json(pending)
     elif pending:
-        say(*(f"{approval.id}  {describe(approval)}\n" for approval in pending))
+        say(*(f"{approval.id}  {describe(approval, sys.stdout)}\n" for approval in pending))
         say(*(_HOW_TO[kind] for kind in sorted({approval.kind for approval in pending})))
     else:
         say("Nothing waits for approval or for an answer.")

@@ -17,7 +17,9 @@ from wakeful.server.signin import SignIn
 STANDBY_SECONDS = 0.1
 
 
-async def serve(port: int, *, work: bool = True, standby: bool = False) -> None:
+async def serve(
+    port: int, host: str, allowed_hosts: list[str] | None, *, work: bool = True, standby: bool = False
+) -> None:
     """On `standby`, wait for a state folder that is taken, unless another `serve` has it."""
     if not (work or database_url()):
         raise ConfigError(
@@ -37,13 +39,15 @@ async def serve(port: int, *, work: bool = True, standby: bool = False) -> None:
                 elif not await _start_when_free(runtime, stack, stop):
                     return
                 codes = SignIn()
-                url = await stack.enter_async_context(serving(runtime, port, codes))
+                api = serving(runtime, port, codes, host=host, allowed_hosts=allowed_hosts)
+                url = await stack.enter_async_context(api)
                 if database_url():
                     stack.enter_context(as_one_of_several(state, url))
+                bound = " and on every other address" if host in ("0.0.0.0", "::") else ""
                 # A background server writes to a log, which is no place for a code.
                 console = "`wakeful console` opens it" if standby else codes.issue().link(url)
                 tell(
-                    f"Listening on {url}\n  console    {console}\n  workspace  {workspace}\n"
+                    f"Listening on {url}{bound}\n  console    {console}\n  workspace  {workspace}\n"
                     f"  state      {state}\n  token      {token}"
                 )
                 await stop

@@ -1,5 +1,6 @@
 """The work of `wakeful trace`: what became of a job, for somebody who wasn't watching."""
 
+import sys
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator
 
@@ -66,7 +67,7 @@ async def show(name: str | None, as_json: bool) -> None:
     branches = {s.branch: names[s.id] for s in reversed(trace.sessions) if s.branch}
     _section("Branches", [f"{one_line(branch)}  by {name}" for branch, name in reversed(branches.items())])
     _section("Failures", list(_failures(report)))
-    _section("Waiting for you", [f"{each.id}  {describe(each)}" for each in report.pending])
+    _section("Waiting for you", [f"{each.id}  {describe(each, sys.stdout)}" for each in report.pending])
     current = [session for session in trace.sessions if session.trace_id == trace.id]
     if advice := advice_on(team, current, set(report.interrupted)):
         say("", *advice)
