@@ -12,7 +12,9 @@ from pathlib import Path
 import wakeful
 from benchmarks import chart, cluster, report, rounds
 from benchmarks.contenders import PEERS
+from benchmarks.mock import FRAMING_CHUNKS
 from benchmarks.plan import CLUSTER_ROWS, LIBRARY_ROWS, ROWS, Sizes
+from benchmarks.script import ANSWER
 from benchmarks.stage import Invalid
 
 OPEN_FILES = 10_000
@@ -60,6 +62,8 @@ def _options(arguments: list[str] | None) -> argparse.Namespace:
     options = parser.parse_args(arguments)
     if bool(options.postgres) != any(row in CLUSTER_ROWS for row in options.rows):
         parser.error("--postgres and the cluster rows need each other: --rows cluster --postgres URL")
+    if options.chunks < (fewest := len(ANSWER) + FRAMING_CHUNKS):
+        parser.error(f"an answer has at least {fewest} --chunks")
     return options
 
 
@@ -84,8 +88,8 @@ def main(arguments: list[str] | None = None) -> None:
         record = {"setting": setting, "sizes": asdict(sizes), "runtimes": about, "results": list(map(asdict, results))}
         options.json.write_text(json.dumps(record, indent=2) + "\n")
     if options.chart:
-        caption = f"Bars are medians of the rounds ({options.rounds}), lines their range. {setting['Machine']}."
-        options.chart.write_text(chart.draw(results, caption), encoding="utf-8")
+        caption = f"Medians of the rounds ({options.rounds}), their range, and the ratio to the best peer."
+        options.chart.write_text(chart.draw(results, f"{caption} {setting['Machine']}."), encoding="utf-8")
 
 
 if __name__ == "__main__":

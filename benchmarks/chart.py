@@ -1,6 +1,5 @@
 """Draws results as an SVG: a panel of bars for each figure, each on a linear scale of its own from zero."""
 
-import math
 from collections.abc import Iterator
 from html import escape
 
@@ -30,27 +29,29 @@ line { stroke: var(--ink) }
 def draw(results: list[Result], caption: str) -> str:
     """A figure that only Wakeful has is left out."""
     shown = [result for result in results if len(result.contenders) > 1]
-    panel_height = HEADING + LINE * max((len(result.contenders) for result in shown), default=0) + MARGIN
-    width = 2 * MARGIN + COLUMNS * PANEL
-    height = 2 * MARGIN + math.ceil(len(shown) / COLUMNS) * panel_height + LINE
+    width, top, panels = 2 * MARGIN + COLUMNS * PANEL, MARGIN, []
+    for first in range(0, len(shown), COLUMNS):
+        row = shown[first : first + COLUMNS]
+        for column, result in enumerate(row):
+            panels += [f'<g transform="translate({MARGIN + column * PANEL} {top})">', *_panel(result), "</g>"]
+        top += HEADING + LINE * max(len(result.contenders) for result in row) + MARGIN
+    height = top + LINE + MARGIN
     parts = [
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" role="img">',
         "<title>Wakeful's overhead beside that of other agent runtimes</title>",
         f"<style>{STYLE}</style>",
         f'<rect class="paper" width="{width}" height="{height}" rx="8"/>',
+        *panels,
+        f'<text class="note" x="{MARGIN}" y="{height - MARGIN}">{escape(caption)}</text>',
+        "</svg>\n",
     ]
-    for index, result in enumerate(shown):
-        row, column = divmod(index, COLUMNS)
-        corner = f"{MARGIN + column * PANEL} {MARGIN + row * panel_height}"
-        parts += [f'<g transform="translate({corner})">', *_panel(result), "</g>"]
-    parts.append(f'<text class="note" x="{MARGIN}" y="{height - MARGIN}">{escape(caption)}</text>')
-    return "\n".join([*parts, "</svg>\n"])
+    return "\n".join(parts)
 
 
 def _panel(result: Result) -> Iterator[str]:
     note = f"{result.unit}, {'more' if result.more_is_better else 'less'} is better"
     if result.ratio:
-        note += f" · {result.ratio:.1f}x against the best peer"
+        note += f" · {result.ratio:.1f}x"
     yield f'<text class="title" y="12">{escape(result.label)}</text>'
     yield f'<text class="note" y="30">{escape(note)}</text>'
     scale = BARS / max(max(spread.rounds) for spread in result.contenders.values())

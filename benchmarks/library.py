@@ -1,6 +1,5 @@
 """The rows that use each runtime as a library. A step is one model call, with the tool calls that it asks for."""
 
-import time
 from collections.abc import Collection
 from statistics import median
 
@@ -26,13 +25,12 @@ def measure(contender: Contender, rows: Collection[str], sizes: Sizes) -> Figure
 
 
 def crowd(probe: Probe, sizes: Sizes) -> Figures:
-    deadline = time.monotonic() + sizes.seconds
     job = "steps", sizes.session_steps, sizes.sessions
-    rates = [probe.do(*job).calls_per_second]
+    batches = [probe.do(*job)]
     yield "memory", probe.resident_mib()  # now, as a faster runtime goes on to more sessions
-    while time.monotonic() < deadline:
-        rates.append(probe.do(*job).calls_per_second)
-    yield "throughput", median(rates)
+    if batches[0].seconds < sizes.seconds:
+        batches += sizes.repeat(lambda: probe.do(*job))
+    yield "throughput", median(batch.calls_per_second for batch in batches)
 
 
 def _cpu_ms_per_step(probe: Probe, sizes: Sizes, history: int) -> float:

@@ -4,8 +4,9 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from statistics import median
-from typing import Any
+from typing import Any, TypeVar
 
+T = TypeVar("T")
 Figures = Iterator[tuple[str, float]]
 """What a trial gives: values, by the name of their figure."""
 
@@ -28,13 +29,16 @@ class Sizes:
     model_calls: int = _size(4, "each worker's `limits.model_calls` in `cluster-scale`")
     model_seconds: float = _size(0.1, "how long the model takes in `cluster-scale`")
 
-    def typical(self, sample: Callable[[], float], at_least: int = 1) -> float:
-        """The median of as many samples as there is time for."""
+    def repeat(self, sample: Callable[[], T], at_least: int = 1) -> list[T]:
+        """As many samples as there is time for."""
         deadline = time.monotonic() + self.seconds
         values = [sample() for _ in range(at_least)]
         while time.monotonic() < deadline:
             values.append(sample())
-        return median(values)
+        return values
+
+    def typical(self, sample: Callable[[], float], at_least: int = 1) -> float:
+        return median(self.repeat(sample, at_least))
 
 
 @dataclass(frozen=True)
