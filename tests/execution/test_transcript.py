@@ -30,9 +30,11 @@ async def long_session(rig, model):
 
 async def test_a_wake_reads_only_what_is_new_and_sends_what_a_restart_would(rig, model, turns_read):
     team = await Team(rig).start()
-    await team.ask(await long_session(rig, model), "One more.")
+    session = await long_session(rig, model)
+    turns_read.clear()
+    await team.ask(session, "One more.")
     from_memory = await model.next("lead")
-    assert turns_read[-1] == 1
+    assert sum(turns_read) <= 1
     await rig.restart()
     assert (await model.next("lead")).body == from_memory.body
 

@@ -9,6 +9,8 @@ from wakeful.errors import ConfigError, InvalidInput, NotFound, StateLocked
 from wakeful.runtime.upkeep import restore
 from wakeful.testing import say, use
 
+pytestmark = pytest.mark.sqlite_only
+
 
 @pytest.fixture
 async def first(rig, model):

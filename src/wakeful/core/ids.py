@@ -1,12 +1,13 @@
 """Ids that sort by age, which keeps new rows together on disk and gives listings their order."""
 
-import os
+import random
 import time
 
 _last = 0
+_random = random.Random()  # an id is no secret, and the system's source costs a call into the kernel
 
 
 def new_id(prefix: str) -> str:
     global _last
     _last = max(_last + 1, time.time_ns() // 1000)
-    return f"{prefix}_{_last:013x}{os.urandom(4).hex()}"
+    return f"{prefix}_{_last:013x}{_random.getrandbits(32):08x}"

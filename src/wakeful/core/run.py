@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from wakeful.core import budget, mailbox, replies, stopping, ticks, wording
 from wakeful.core.replies import Reply
 from wakeful.core.waking import wake
-from wakeful.schema.events import Image, RunPaused, RunResumed, RunStarted, Step, ToolResult
+from wakeful.schema.events import Image, RunPaused, RunResumed, RunStarted, Step, StoredEvent, ToolResult
 from wakeful.schema.records import Budget, LastText, Progress, Request, Session
 from wakeful.store.transaction import Transaction
 
@@ -25,6 +25,8 @@ class Claim(Struct, frozen=True):
     run: Progress
     budgets: list[Budget]
     blocked_calls: set[str]
+    news: list[StoredEvent]
+    """Of a new run: the end of the session's log, as far as the claim's transaction wrote it."""
 
     @property
     def resumed(self) -> bool:
@@ -62,7 +64,8 @@ async def claim(tx: Transaction, session_id: str, run_id: str) -> Claim | float 
             await stopping.fail(tx, session, f"The run was resumed {MAX_RESUMES} times in a row without a step.")
             return None
         tx.append(session, RunResumed(run_id=run.id))
-    claimed = Claim(copy(session), copy(run), await tx.budgets(budget.of_run(session, run)), blocked)
+    news = [event for event in tx.events if event.session_id == session_id] if run.epoch == 1 else []
+    claimed = Claim(copy(session), copy(run), await tx.budgets(budget.of_run(session, run)), blocked, news)
     run.call_refused = False
     return claimed
 

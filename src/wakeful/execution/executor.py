@@ -59,7 +59,8 @@ class Executor:
                 with Tab(self.meters, lease) as tab:
                     await self._run_to_the_end(lease, tab)
         finally:
-            del self._running[lease]
+            if host := self._running.pop(lease):
+                host.close()
             lease.release()
 
     async def _run_to_the_end(self, lease: Lease, tab: Tab) -> None:
@@ -92,7 +93,7 @@ class Executor:
         if session.worktree:
             await self._roster.places.worktrees.ensure(session.worktree)
         with self._recent.take(session) or Transcript(self._store, session, profile) as transcript:
-            await transcript.load(session.summary_seq)
+            await transcript.load(session.summary_seq, lease.claim.news)
             host = self._running[lease] = RunHost(self._roster, lease, tab, transcript, kit)
             if lease.claim.resumed:
                 await host.pick_up()

@@ -156,6 +156,10 @@ class RunHost:
     def waiting(self) -> bool:
         return self._tab.waits > 0
 
+    def close(self) -> None:
+        """Its calls refer back to it, and that cycle would keep the transcript until the garbage collector came."""
+        del self._calls
+
     def suspend(self) -> None:
         """Leave the run for the next process, as soon as that loses no tool's outcome."""
         self._call.suspending = True

@@ -1,6 +1,7 @@
 """A session's transcript in memory."""
 
 import asyncio
+from collections.abc import Sequence
 
 import msgspec
 
@@ -12,7 +13,9 @@ from wakeful.schema.events import (
     ContextCompacted,
     Event,
     MailRead,
+    RunFinished,
     Step,
+    StoredEvent,
     ToolCall,
     ToolResult,
     Turn,
@@ -26,8 +29,9 @@ from wakeful.store.store import Store
 from wakeful.tools.session import read_output
 
 KEPT_CHARS = 16 * 2**20
+OVERHEAD_CHARS = 5000
 KEPT_FROM_TURNS = 100
-"""A shorter one is read again in about the time that a step takes."""
+"""A shorter one is read again in about the time that a step takes, and is kept only if it is about to be woken."""
 
 
 class Transcript:
@@ -48,6 +52,9 @@ class Transcript:
         self.any_cut = False
         self.step_seq = 0
         """Of the latest step that it has seen, kept or not."""
+        self._heard = 0
+        """Its latest event of any kind."""
+        self.awaits_replies = False
         self._early: list[Turn] | None = []
         self._start(None)
 
@@ -76,10 +83,21 @@ class Transcript:
     def __exit__(self, *_: object) -> None:
         self._store.feed.unsubscribe(self.session_id, self._notice)
 
-    async def load(self, summary_seq: int) -> None:
+    async def load(self, summary_seq: int, news: Sequence[StoredEvent] = ()) -> None:
+        """`news` is the end of the log. If that is all that it has missed, nothing is read."""
         self._early = self._early or []
         if summary_seq != (self.summary.seq if self.summary else 0):
             await self._start_from(summary_seq)
+            await self._read_on()
+        elif news and news[0].seq == self._heard + 1:
+            self._early[:0] = [event for event in news if isinstance(event, Turn)]
+        else:
+            await self._read_on()
+        early, self._early = self._early, None
+        for turn in early:
+            self._add(turn)
+
+    async def _read_on(self) -> None:
         while True:
             page, more = await self._store.read(Queries.log_page, self.session_id, self.seq, 1000, turns_only=True)
             for turn in page:
@@ -88,9 +106,6 @@ class Transcript:
             if not more:
                 break
             await asyncio.sleep(0)
-        early, self._early = self._early, None
-        for turn in early:
-            self._add(turn)
 
     async def _start_from(self, summary_seq: int) -> None:
         from wakeful.core import compaction, summaries
@@ -123,6 +138,10 @@ class Transcript:
                 self._add(event)
             else:
                 self._early.append(event)
+        elif isinstance(event, RunFinished):
+            self.awaits_replies = event.waiting
+        if event.seq:
+            self._heard = event.seq
 
     def _add(self, turn: Turn) -> None:
         if turn.seq <= self.seq:
@@ -180,7 +199,7 @@ class Transcript:
     def size(self) -> int:
         self._size += sum(map(size_of, self.turns[self._sized :]))
         self._sized = len(self.turns)
-        return self._size
+        return self._size + self.head_chars + OVERHEAD_CHARS
 
     def estimate(self) -> Usage:
         """The next call's prompt, at the price per token of the call before."""
@@ -191,7 +210,7 @@ class Transcript:
 
 
 class Recent:
-    """The long transcripts of idle sessions, so that a wake costs no more than what is new."""
+    """The transcripts of idle sessions, so that a wake costs no more than what is new."""
 
     def __init__(self) -> None:
         self._kept: dict[str, Transcript] = {}
@@ -207,7 +226,7 @@ class Recent:
         return transcript
 
     def keep(self, transcript: Transcript) -> None:
-        if len(transcript.turns) >= KEPT_FROM_TURNS:
+        if transcript.awaits_replies or len(transcript.turns) >= KEPT_FROM_TURNS:
             self._drop(transcript.session_id)
             self._kept[transcript.session_id] = transcript
             self._size += transcript.size

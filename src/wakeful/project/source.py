@@ -67,7 +67,8 @@ class WatchedFile:
             if before is None and not os.path.lexists(self.path):  # the usual case, which this makes one call
                 return False
             status = self.path.stat()
-            if stat.S_ISDIR(status.st_mode) and is_placeholder(self.path):
+            # Another process may have removed its placeholder since.
+            if stat.S_ISDIR(status.st_mode) and (is_placeholder(self.path) or not os.path.lexists(self.path)):
                 raise FileNotFoundError
             stamp = stamp_of(status)
             if stamp != self._stamp:

@@ -33,7 +33,10 @@ class Connection(Protocol):
         """Up to `limit` rows, or fewer once they hold `PAGE_CHARS` of text; and whether more follow."""
 
     async def lock(self, table: str, id: str) -> None:
-        """Keep other writers off a row of `sessions` or `budgets`, which may then be in `remembered`."""
+        """Keep other writers off a row of `sessions` or `budgets`, which may then be in `remembered`.
+
+        Any other table is locked whole, once those inserting into it have committed.
+        """
 
     async def tally(self, budget_id: str, tokens: int, cost_usd: float) -> None:
         """Add to a budget without locking it first."""

@@ -43,7 +43,7 @@ _COLUMNS: dict[Walk, str] = {
     "idempotency_keys": f"id, EXISTS (SELECT 1 FROM requests WHERE id = request_id AND {_exists('session_id')})",
     "budgets": "id, scope NOT IN ('day', 'token')",
     "profiles": "id",
-    "images": "id",
+    "images": "id, stored_at",
 }
 
 
@@ -177,17 +177,10 @@ async def images_in_log(db: Queries, session_id: str, after: int) -> tuple[list[
     return images, rows[-1][0] if rows else after
 
 
-async def latest_run_id(db: Queries) -> str:
-    [id] = await db.column("SELECT coalesce(max(id), '') FROM runs")
-    return str(id)
-
-
-async def ids_with_a_run_after(db: Queries, run_id: str) -> list[str]:
-    return await db.column("SELECT session_id FROM runs WHERE id > :id", id=run_id)
-
-
-async def lock_image(tx: Transaction, id: str) -> None:
-    await tx.connection.lock("images", id)
+async def delete_image_if_unused(tx: Transaction, id: str, stored_at: float) -> None:
+    """An image's id is its digest, so anybody who sends the same bytes brings it back into use."""
+    sql = "DELETE FROM images WHERE id = :id AND stored_at = :stored_at"
+    await tx.connection.execute(sql, {"id": id, "stored_at": stored_at})
 
 
 async def delete_unused_profiles(tx: Transaction, ids: list[str]) -> None:

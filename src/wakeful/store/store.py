@@ -45,6 +45,7 @@ class Store:
             result = await work(tx, *args, **kwargs)
             for last in tx.before_commit:
                 await last()
+            tx.before_commit.clear()  # they refer back to it, and a cycle would wait for the garbage collector
             for observe in self.observers:
                 await observe(tx)
             await tx.save()

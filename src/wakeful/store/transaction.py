@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
 from copy import copy
 from typing import Protocol, TypeVar, cast
 
@@ -14,16 +14,25 @@ from wakeful.schema.config import Settings
 from wakeful.schema.events import Image, RunOutcome, Step, StoredEvent, ToolResult, Turn, without_image_data
 from wakeful.schema.records import Budget, Mail, Progress, Request, Run, Schedule, Session, Wait
 from wakeful.store.database import Connection, Row
+from wakeful.store.desk import Desk
 from wakeful.store.queries import Queries, missing
 from wakeful.store.tables import BUDGETS, SESSIONS, TABLES, to_json
 
 E = TypeVar("E", bound=StoredEvent)
 REMEMBERED_RECORDS = 4096
+_ON_DESKS = (Mail, Request, Wait)
 
 
 class Dispatcher(Protocol):
     async def submit(self, tx: "Transaction", session_id: str, run_id: str) -> None:
         """Have the run executed, at least once, if `tx` commits."""
+
+
+class Locked(msgspec.Struct):
+    session: Session
+    stored: Row
+    """Its changeable columns, as the database has them."""
+    desk: Desk | None = None
 
 
 class Transaction(Queries):
@@ -43,8 +52,7 @@ class Transaction(Queries):
         """A record is taken out while it is locked, so that it is forgotten if this transaction is undone."""
         self._dispatcher = dispatcher
         self._settings = settings
-        self._sessions: dict[str, tuple[Session, Row]] = {}
-        """Each with its changeable columns as they are stored."""
+        self._sessions: dict[str, Locked] = {}
         self._budgets: dict[str, Budget] = {}
         self._unsaved_log: list[Row] = []
         self.now = time.time()
@@ -58,10 +66,10 @@ class Transaction(Queries):
 
     async def save(self) -> None:
         await self._save_log()
-        for session, stored in self._sessions.values():
-            if (changes := SESSIONS.changes(session)) != stored:
+        for locked in self._sessions.values():
+            if (changes := SESSIONS.changes(locked.session)) != locked.stored:
                 await self.connection.execute_rows(SESSIONS.update, [changes])
-                self._sessions[session.id] = session, changes
+                locked.stored = changes
         if self._budgets:
             await self.connection.execute_rows(BUDGETS.update, map(BUDGETS.changes, self._budgets.values()))
 
@@ -75,10 +83,56 @@ class Transaction(Queries):
     async def insert(self, record: Run | Mail | Request | Wait | Budget | Approval | Schedule) -> None:
         table = TABLES[type(record)]
         await self.connection.execute_rows(table.insert, [table.row(record)])
+        self._file(record)
 
     async def update(self, record: Mail | Request | Wait | Approval | Schedule) -> None:
         table = TABLES[type(record)]
         await self.connection.execute_rows(table.update, [table.changes(record)])
+        self._file(record)
+
+    # What a session's desk can answer
+
+    def _desk(self, session_id: str) -> Desk | None:
+        locked = self._sessions.get(session_id)
+        return locked.desk if locked else None
+
+    def _file(self, record: object) -> None:
+        if isinstance(record, _ON_DESKS) and record.session_id:
+            desk = self._desk(record.session_id)
+            if not (desk and desk.put(record)):
+                self._drop_desk(record.session_id)
+
+    def _drop_desk(self, session_id: str) -> None:
+        if locked := self._sessions.get(session_id) or self._remembered.get(session_id):
+            locked.desk = None
+
+    async def unread_mail(self, session_id: str) -> list[Mail]:
+        desk = self._desk(session_id)
+        return [*desk.unread.values()] if desk else await super().unread_mail(session_id)
+
+    async def open_requests(self, session_id: str) -> list[Request]:
+        desk = self._desk(session_id)
+        return [*desk.requests.values()] if desk else await super().open_requests(session_id)
+
+    async def waits(self, session_id: str) -> list[Wait]:
+        desk = self._desk(session_id)
+        return [*desk.waits.values()] if desk else await super().waits(session_id)
+
+    async def waits_for(self, session_id: str, request_ids: list[str]) -> list[Wait]:
+        if desk := self._desk(session_id):
+            return [desk.waits[id] for id in sorted(request_ids) if id in desk.waits]
+        return await super().waits_for(session_id, request_ids)
+
+    async def blocked_waits(self, session_id: str) -> list[Wait]:
+        desk = self._desk(session_id)
+        return (
+            [wait for wait in desk.waits.values() if wait.call_id] if desk else await super().blocked_waits(session_id)
+        )
+
+    async def awaited(self, session_id: str, *, besides: Collection[str] = (), owner: str = "") -> str | None:
+        if (desk := self._desk(session_id)) and not owner:
+            return next((id for id, wait in desk.waits.items() if not wait.settled_by and id not in besides), None)
+        return await super().awaited(session_id, besides=besides, owner=owner)
 
     # Sessions and runs
 
@@ -91,15 +145,15 @@ class Transaction(Queries):
             if self.owners and locked[0].owner not in self.owners:
                 raise missing(Session, session_id)
             self._sessions[session_id] = locked
-        return self._sessions[session_id][0]
+        return self._sessions[session_id].session
 
-    async def _lock_row(self, session_id: str) -> tuple[Session, Row]:
+    async def _lock_row(self, session_id: str) -> Locked:
         await self.connection.lock("sessions", session_id)
         if session_id in self._remembered:
-            return cast(tuple[Session, Row], self._remembered.pop(session_id))
+            return cast(Locked, self._remembered.pop(session_id))
         session = await self.select_one(SESSIONS, session_id)
         session.seq = await self.last_seq(session_id)
-        return session, SESSIONS.changes(session)
+        return Locked(session, SESSIONS.changes(session))
 
     async def lock_tree(self, session_id: str) -> list[Session]:
         """Parents first. A level is locked before its children are looked up, so none can spawn unseen."""
@@ -117,7 +171,7 @@ class Transaction(Queries):
     async def add_session(self, session: Session, profile: str) -> None:
         await self.add_profile(session.profile_id, profile)
         await self.connection.execute_rows(SESSIONS.insert, [SESSIONS.row(session)])
-        self._sessions[session.id] = session, SESSIONS.changes(session)
+        self._sessions[session.id] = Locked(session, SESSIONS.changes(session), Desk())
 
     async def add_run(self, session: Session, run: Progress) -> None:
         session.run = run
@@ -178,17 +232,19 @@ class Transaction(Queries):
     async def add_images(self, images: Sequence[Image]) -> list[Image]:
         """Store each once, however often it is sent or read. Returns them with their ids."""
         stored = [msgspec.structs.replace(each, id=hashlib.sha256(each.data.encode()).hexdigest()) for each in images]
-        sql = "INSERT INTO images VALUES (:id, :data) ON CONFLICT DO NOTHING"
-        await self.connection.execute_rows(sql, [(image.id, image.data) for image in stored])
+        sql = "INSERT INTO images VALUES (:id, :data, :now) ON CONFLICT (id) DO UPDATE SET stored_at = :now"
+        await self.connection.execute_rows(sql, [(image.id, image.data, self.now) for image in stored])
         return stored
 
     # Mail and waits
 
     async def quieten_unread_mail(self, session_id: str) -> None:
+        self._drop_desk(session_id)
         sql = "UPDATE mail SET quiet = TRUE WHERE session_id = :id AND state = 'queued' AND NOT quiet"
         await self.connection.execute(sql, {"id": session_id})
 
     async def bounce_unread_mail(self, session_id: str) -> None:
+        self._drop_desk(session_id)
         sql = "UPDATE mail SET state = 'undeliverable' WHERE session_id = :id AND state = 'queued'"
         await self.connection.execute(sql, {"id": session_id})
 
@@ -199,10 +255,16 @@ class Transaction(Queries):
         )
 
     async def delete_wait(self, wait: Wait) -> None:
+        if desk := self._desk(wait.session_id):
+            desk.waits.pop(wait.request_id, None)
+        else:
+            self._drop_desk(wait.session_id)
         sql = "DELETE FROM waits WHERE session_id = :session_id AND request_id = :request_id"
         await self.connection.execute(sql, _fields(wait))
 
     async def delete_waits(self, session_ids: list[str]) -> None:
+        for session_id in session_ids:
+            self._drop_desk(session_id)
         await self.connection.execute("DELETE FROM waits WHERE session_id = ANY(:ids)", {"ids": session_ids})
 
     # Grants

@@ -49,3 +49,6 @@ CREATE TABLE schedules (
     triggered BOOLEAN NOT NULL,
     last_run_id TEXT
 );
+
+-- When it was last sent, so that pruning can tell that it has come back into use.
+ALTER TABLE images ADD COLUMN stored_at DOUBLE PRECISION NOT NULL DEFAULT 0;

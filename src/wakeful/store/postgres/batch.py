@@ -19,6 +19,7 @@ from wakeful.store.postgres.link import Direct, Raw, translate
 from wakeful.store.postgres.news import Totals
 from wakeful.store.queries import Queries
 from wakeful.store.tables import BUDGETS, SESSIONS
+from wakeful.store.transaction import Locked
 
 Sink = Callable[["Batch", list[Any]], Awaitable[None]]
 CatchUp = Callable[[Queries, str, int], Awaitable[None]]
@@ -185,7 +186,7 @@ class Batch(Direct):
         for id, seq in await self.raw.fetch(_SEQS, list(sessions)):
             session = sessions[id]
             session.seq = seq or 0
-            self._records[id] = session, SESSIONS.changes(session)
+            self._records[id] = Locked(session, SESSIONS.changes(session))
             if run := session.active_run:
                 self._likely_budgets.update((run.budget_id, *session.budget_ids))
             await self._catch_up(Queries(self), id, session.seq)
