@@ -18,6 +18,9 @@ async def test_a_daemon_is_paused_and_resumed_with_no_server_and_a_trigger_start
     call = await model.next("watcher")
     [daemon] = await shell.json("daemons", "list")
     assert (daemon["state"], daemon["session_id"]) == ("running", call.session_id)
+    for command in (["ps"], ["trace"], ["trace", "--list"]):
+        shown = (await shell.finish(*command)).stdout
+        assert b"scheduled work" in shown and b"system-reminder" not in shown
 
 
 async def test_a_run_leaves_a_pending_tick_alone_and_refuses_a_trigger(shell, model):

@@ -16,6 +16,7 @@ from wakeful.cli.declare import (
     memory,
     sessions,
     tasks,
+    tokens,
     trust,
     undo,
     upkeep,
@@ -200,3 +201,4 @@ console.register(app)
 memory.register(app)
 upkeep.register(app)
 mcp.register(app)
+tokens.register(app)

@@ -36,6 +36,11 @@ def quoted(text: str) -> str:
     return "\n".join(f"  | {line}" for line in printable(text).rstrip().split("\n"))
 
 
+def job_in_brief(text: str) -> str:
+    """Without the reminder that the runtime adds to a tick, which may have been cut short."""
+    return text.partition("<system-reminder>")[0].strip() or text
+
+
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 

@@ -12,7 +12,7 @@ from wakeful.cli.output.display import cost, dollars, duration
 from wakeful.cli.output.listing import Cell, Toned, every, local_time, painted, say, say_json, say_table, write
 from wakeful.cli.output.states import doing, name_of, state_of
 from wakeful.cli.output.team import Tone
-from wakeful.cli.output.text import count, one_line, quoted, some
+from wakeful.cli.output.text import count, job_in_brief, one_line, quoted, some
 from wakeful.cli.run.asking import describe
 from wakeful.cli.work.ps import STATE_TONES, advice_on, as_tree, brief_cost, shown_id
 from wakeful.core.reports import spend
@@ -47,7 +47,10 @@ async def list_traces(name: str | None, as_json: bool) -> None:
     if as_json:
         say_json(traces)
     elif traces:
-        rows = ((shown_id(t.id), local_time(t.created_at), t.agent, t.state or "-", t.title) for t in reversed(traces))
+        rows = (
+            (shown_id(t.id), local_time(t.created_at), t.agent, t.state or "-", job_in_brief(t.title))
+            for t in reversed(traces)
+        )
         say_table(("ID", "STARTED", "AGENT", "STATE", "JOB"), rows)
     else:
         say("There are no traces. `wakeful run AGENT MESSAGE` starts one.")
@@ -134,7 +137,7 @@ def _say_outcome(report: Report, names: dict[str, str]) -> None:
     if limits.max_cost_usd:
         spent += f" ({used.cost_usd / limits.max_cost_usd:.0%} of its {dollars(limits.max_cost_usd)} budget is used)"
     facts = {
-        "job": f"{names.get(first.session_id or '', '?')}: {one_line(first.text)}",
+        "job": f"{names.get(first.session_id or '', '?')}: {one_line(job_in_brief(first.text))}",
         "outcome": painted(outcome, _TONES.get(report.state, "warning")),
         "started": local_time(first.created_at),
         "spent": spent,
