@@ -8,9 +8,10 @@ from wakeful.server.routes import routes
 ANONYMOUS = {"Authorization": None}
 
 
-async def test_only_health_and_signing_in_are_open(api, runtime):
-    assert await api.ok("GET", "/health", headers=ANONYMOUS) == {"status": "ok"}
-    closed = [route for route in routes if route.path not in ("/health", "/signin")]
+async def test_only_the_probes_and_signing_in_are_open(api, runtime):
+    for probe in ("/health", "/ready"):
+        assert await api.ok("GET", probe, headers=ANONYMOUS) == {"status": "ok"}
+    closed = [route for route in routes if route.path not in ("/health", "/ready", "/signin")]
     known = [(route.method, re.sub(r"\{\w+\}", "lead", route.path)) for route in closed]
     for method, path in [*known, ("GET", "/nowhere"), ("OPTIONS", "/sessions"), ("GET", "/health/x")]:
         assert await api.refusal(method, path, {"message": "go"}, ANONYMOUS) == (401, "unauthorized"), path

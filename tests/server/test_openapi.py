@@ -57,6 +57,7 @@ async def test_responses_have_the_documented_fields(api, runtime, model, documen
     ids = {"sessions": request["session_id"], "traces": request["trace_id"], "approvals": approval["id"]}
     ids["memory"] = (await api.ok("POST", "/memory", {"content": "A fact."}))["id"]
     ids["tasks"] = (await runtime.tasks.create("lead", "A job.")).id
+    await runtime.tokens.create("lead")
     for path, operations in document["paths"].items():
         if "get" in operations and not path.endswith(("/events", "/watch", ".json")):
             path += f"?text={ids['sessions']}" * (path == "/find")

@@ -31,7 +31,7 @@ async def test_it_is_announced_while_it_is_up(runtime):
     signals = [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)]
     async with serving(runtime, 0) as url:
         assert url.startswith("http://127.0.0.1:")
-        assert json.loads(note.read_text()) == {"url": url, "pid": os.getpid()}
+        assert json.loads(note.read_text()) == {"url": url, "pid": os.getpid(), "folder": str(runtime.scratch_dir)}
         assert [signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)] == signals
     assert not note.exists()
     with pytest.raises(Unavailable):

@@ -143,9 +143,8 @@ class Meters:
         """By model, the highest price of an output token so far. None: its calls have no price."""
 
     def hear(self, budget_id: str, *totals: Any) -> None:
-        if (meter := self._day if self._day and self._day.budget.id == budget_id else self._meters.get(budget_id)) or (
-            meter := self._allowances.get(budget_id)
-        ):
+        day = self._day if self._day and self._day.budget.id == budget_id else None
+        if meter := day or self._meters.get(budget_id) or self._allowances.get(budget_id):
             meter.hear(*totals)
 
     def share(self, model: str, prompt: Usage) -> tuple[float, float]:

@@ -26,13 +26,21 @@ class OwnFolder(Places):
     def __init__(self, projects: Workspace, owner: str) -> None:
         self._home = projects.state_dir / "people" / owner
         super().__init__(replace(projects, root=self._home / "workspace", closed=(projects.root, *projects.closed)))
+
+    def _make(self) -> None:
+        """Only for a new session: a node that lacks the folder of one that exists must say so."""
         try:
             self.main.root.mkdir(parents=True, exist_ok=True)
             (self._home / INSTRUCTION_FILES[0]).touch()
         except OSError as error:
-            raise Unavailable(f"Can't make the folder of {owner}: {error.strerror}.") from None
+            raise Unavailable(f"Can't make the folder of {self._home.name}: {error.strerror}.") from None
+
+    def folder(self, worktree: Worktree | None, base: Path, cwd: str) -> Path:
+        self._make()
+        return super().folder(worktree, base, cwd)
 
     def briefing(self, project: Project, agent: Agent, tools: list[str], worktree: Worktree | None, cwd: Path) -> str:
+        self._make()
         # The empty instruction file in `_home` stands in for the project's, which aren't the owner's to read.
         common = project.briefing(agent, [name for name in tools if name in (*SPAWNERS, SKILL)], self._home, Path())
         where = f"Your working directory is {self.main.root / cwd}. Relative paths start there." if tools else ""

@@ -79,8 +79,7 @@ class Tokens:
 
     async def authenticate(self, secret: str) -> Token:
         """Whose secret it is, for `Runtime.acting_as`."""
-        token = secret.startswith(SECRET_PREFIX) and await self._store.read(stored.with_digest, _digest(secret))
-        if not token:
+        if not (token := await self._store.read(stored.with_digest, _digest(secret))):
             raise Unauthorized("The token is wrong, or has been revoked or rotated.")
         return token
 

@@ -17,6 +17,9 @@ class _Code(NamedTuple):
     secret: str | None
 
 
+_UNKNOWN = _Code(0, None)
+
+
 class SignIn:
     """Each code works once, for a short while, and only in the process that made it."""
 
@@ -35,10 +38,12 @@ class SignIn:
         self._codes[_digest(issued.code)] = _Code(issued.expires_at, secret)
         return issued
 
-    def redeem(self, code: str, own_secret: str) -> str | None:
-        """The token that it was made for."""
-        found = self._codes.pop(_digest(code), None)
-        return (found.secret or own_secret) if found and found.expires_at > time.time() else None
+    def secret_of(self, code: str) -> str | None:
+        """What it was issued for. Ask before it is redeemed."""
+        return self._codes.get(_digest(code), _UNKNOWN).secret
+
+    def redeem(self, code: str) -> bool:
+        return self._codes.pop(_digest(code), _UNKNOWN).expires_at > time.time()
 
 
 def _digest(code: str) -> bytes:

@@ -142,7 +142,7 @@ async def log_before(db: Queries, session_id: str, before: int, limit: int) -> t
 
 async def ids_named(db: Queries, name: str, limit: int) -> list[str]:
     """A daemon goes by its agent's name."""
-    sql = "SELECT id FROM sessions WHERE instance_name = :name ORDER BY id DESC LIMIT :limit"
+    sql = f"SELECT id FROM sessions WHERE {BY_OWNER} instance_name = :name ORDER BY id DESC LIMIT :limit"
     daemons = await db.column("SELECT session_id FROM schedules WHERE agent = :name", name=name)
     return list(dict.fromkeys(daemons + await db.column(sql, name=name, limit=limit)))
 
@@ -154,7 +154,7 @@ async def session_ids_between(db: Queries, low: str, high: str, limit: int) -> l
 
 async def trace_ids_between(db: Queries, low: str, high: str, limit: int) -> list[str]:
     sql = (
-        "SELECT DISTINCT trace_id FROM mail WHERE trace_id >= :low AND trace_id < :high"
+        f"SELECT DISTINCT trace_id FROM mail WHERE {BY_OWNER} trace_id >= :low AND trace_id < :high"
         " ORDER BY trace_id DESC LIMIT :limit"
     )
     return await db.column(sql, low=low, high=high, limit=limit)

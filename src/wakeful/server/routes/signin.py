@@ -18,7 +18,8 @@ class SignedIn(Struct):
 @routes.add("POST", "/signin", Unauthorized)
 async def sign_in(codes: SignIn, token: str, body: SignInBody) -> SignedIn:
     """Trade a sign-in code for the token that made it."""
-    if not (secret := codes.redeem(body.code, token)):
+    secret = codes.secret_of(body.code) or token
+    if not codes.redeem(body.code):
         raise Unauthorized("This sign-in link has been used, or has expired. `wakeful console` makes a new one.")
     return SignedIn(secret)
 

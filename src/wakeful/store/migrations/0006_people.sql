@@ -25,6 +25,8 @@ ALTER TABLE memory_shelves ADD COLUMN owner TEXT;
 
 -- For an owner's listings. All are partial, so the project's own rows are in none.
 CREATE INDEX sessions_by_owner ON sessions (owner, id) WHERE owner IS NOT NULL;
+CREATE INDEX names_by_owner ON sessions (owner, instance_name, id) WHERE owner IS NOT NULL AND instance_name IS NOT NULL;
+CREATE INDEX traces_by_owner ON mail (owner, trace_id) WHERE owner IS NOT NULL;
 CREATE INDEX runs_by_owner ON runs (owner, id) WHERE owner IS NOT NULL;
 CREATE INDEX openers_by_owner ON mail (owner, (substr(id, 5)))
     WHERE owner IS NOT NULL AND sender_id IS NULL AND kind <> 'reply' AND hops = 0;
