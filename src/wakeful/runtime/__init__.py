@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from wakeful.core import overview, reports, stopping
 from wakeful.core import run as runs
 from wakeful.errors import NotFound, Unavailable
+from wakeful.execution.roster import Roster
 from wakeful.project import state
 from wakeful.project.project import Project
 from wakeful.runtime import inbox, requests, spend
@@ -149,7 +150,7 @@ class Runtime:
     @property
     def scratch_dir(self) -> Path:
         """The folder that this process holds locked: the state folder or, on PostgreSQL, its own part of that."""
-        return self._parts.roster.workspace.scratch_dir
+        return self._roster.workspace.scratch_dir
 
     @property
     def _access(self) -> Access:
@@ -158,6 +159,10 @@ class Runtime:
     @property
     def _store(self) -> Store:
         return self._access.store("read")
+
+    @property
+    def _roster(self) -> Roster:
+        return self._parts.roster
 
     @property
     def _parts(self) -> Parts:
@@ -294,7 +299,7 @@ class Runtime:
     async def model_for(self, agent: str, model: str | None = None) -> str:
         """The `PROVIDER:MODEL` that a new session of `agent` would use."""
         self._access.check_model(model, agent, "chat")
-        return self._parts.roster.usable_models(model, self._parts.roster.agent(agent, "chat")[0])[0]
+        return self._roster.usable_models(model, self._roster.agent(agent, "chat")[0])[0]
 
     async def sessions(
         self,

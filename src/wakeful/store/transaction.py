@@ -142,7 +142,7 @@ class Transaction(Queries):
             if not session_id.startswith("ses_"):  # budgets are remembered too
                 raise missing(Session, session_id)
             locked = self._remembered.pop(session_id, None) or await self._lock_row(session_id)
-            if self.owners and locked[0].owner not in self.owners:
+            if self.owners and locked.session.owner not in self.owners:
                 raise missing(Session, session_id)
             self._sessions[session_id] = locked
         return self._sessions[session_id].session
