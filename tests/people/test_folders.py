@@ -1,6 +1,7 @@
 """An owner's files, commands and MCP tools."""
 
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -92,6 +93,13 @@ async def test_a_command_sees_no_other_folder(rig, model, person, sandboxed, mon
     seen = await results(bob, model, ("shell", {"command": command}))
     assert "own\n" in seen and SECRET not in seen and "refs/heads" not in seen
     assert not (tmp_path / "cache/b.txt").exists()
+
+
+async def test_the_sandboxs_network_must_be_shared(rig, model, person, sandboxed):
+    await rig.start("lead", sandbox={"network": True})
+    look, ours = ("shell", {"command": "readlink /proc/self/ns/net"}), str(Path("/proc/self/ns/net").readlink())
+    seen = [await results(view, model, look) for view in (await person("a"), await person("b", shared=["network"]))]
+    assert [("net:[" in each, ours in each) for each in seen] == [(True, False), (True, True)]
 
 
 async def test_no_rule_or_approval_takes_an_owner_out_of_the_sandbox(rig, model, person, monkeypatch):

@@ -3,6 +3,8 @@
 import asyncio
 
 import pytest
+from msgspec import to_builtins
+from msgspec.structs import replace
 
 from tests.rig import Rig
 from wakeful.errors import Forbidden, InvalidInput, NotFound, Unauthorized
@@ -110,6 +112,27 @@ async def test_requests_at_once_overshoot_by_one_call(rig, model, person):
     gate.open()
     states = [(await rig.final(request)).state for request in requests]
     assert (states.count("answered"), len(model.calls)) == (3, 3)
+
+
+async def test_a_model_with_no_price_is_no_way_round_a_cost_cap(rig, model, person, monkeypatch):
+    monkeypatch.setenv("DUMMY_KEY", "dummy")  # with no key, a model on loopback is free
+    remote = replace(model.providers["scripted"], api_key_env="DUMMY_KEY")
+    await rig.start("lead", providers={"remote": to_builtins(remote)})
+    alice = await person("alice", max_cost_usd=1, models=["remote:unlisted"])
+    model.always("lead", say("Done."))
+    first, second = [await alice.chat("lead", "Go.", model="remote:unlisted") for _ in range(2)]
+    assert (first.state, second.state) == ("answered", "failed") and "price" in second.content
+
+
+@pytest.mark.sqlite_only
+async def test_the_projects_own_work_never_looks_at_tokens(rig, model):
+    runtime = await rig.start("lead")
+    statements, database = [], runtime._store.database
+    for connection in (database._writer, database._reader):
+        connection.raw.set_trace_callback(statements.append)
+    model.script("lead", use("memory_search", query="fact"), say("Done."))
+    assert (await runtime.chat("lead", "Go.")).content == "Done."
+    assert statements and not [sql for sql in statements if "FROM tokens" in sql or "own.owner" in sql]
 
 
 async def test_an_override_only_tightens(rig, model, person):
