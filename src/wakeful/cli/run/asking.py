@@ -138,7 +138,7 @@ async def _ask(approval: Approval, display: Display) -> tuple[Decision, str | No
 
 async def _ask_freely(question: Approval, display: Display) -> str:
     _drop_typed()
-    display.prompt(f"\n{describe(question)}\nAnswer (an empty line dismisses): ")
+    display.prompt(f"\n{describe(question, sys.stderr)}\nAnswer (an empty line dismisses): ")
     line = await _read_line()
     if not line.endswith("\n"):
         display.prompt("\n")
