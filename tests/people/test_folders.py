@@ -69,13 +69,14 @@ async def test_a_shared_workspace_is_the_projects_until_that_is_taken_back(rig, 
     assert "no longer shared" in (await rig.final(request)).content and not (rig.workspace / "b.txt").exists()
 
 
-@pytest.mark.parametrize("place", ["apart", "in the repository", "in a system folder"])
+@pytest.mark.parametrize("place", ["apart", "in the repository", "in a wider repository", "in a system folder"])
 async def test_a_command_sees_no_other_folder(rig, model, person, sandboxed, monkeypatch, tmp_path, place):
     if place == "in the repository":
         rig.state_dir = rig.workspace / "state"
     elif place == "in a system folder":
         monkeypatch.setattr(layout, "SYSTEM", (*layout.SYSTEM, str(tmp_path)))
-    subprocess.run(["git", "init", "-q", rig.workspace], check=True)
+    top = tmp_path if place == "in a wider repository" else rig.workspace
+    subprocess.run(["git", "init", "-q", top], check=True)
     for name in ("a.txt", ".venv/a.txt", "../cache/a.txt"):
         (rig.workspace / name).parent.mkdir(exist_ok=True)
         (rig.workspace / name).write_text("common" if "cache" in name else SECRET)
@@ -87,7 +88,7 @@ async def test_a_command_sees_no_other_folder(rig, model, person, sandboxed, mon
     assert SECRET in (folder_of(rig, "alice") / "a.txt").read_text()
 
     command = (
-        f"echo own > b.txt; cat b.txt; env; grep -rha marma {tmp_path}; cat {rig.workspace}/.git/HEAD;"
+        f"echo own > b.txt; cat b.txt; env; grep -rha marma {tmp_path}; cat {top}/.git/HEAD;"
         f"touch {tmp_path}/cache/b.txt"
     )
     seen = await results(bob, model, ("shell", {"command": command}))
