@@ -139,7 +139,7 @@ async def test_a_rate_limit_holds_back_the_other_nodes(node, model, monkeypatch)
     retry = asyncio.create_task(there.rig.event(request.session_id, "model.retry"))
     model.script("lead", fail("Slow down.", 429))
     await here.runtime.chat("lead", "Go.")
-    await until(lambda: there.runtime._roster.models.cool_until)
+    await until(lambda: there.runtime._parts.roster.models.cool_until)
     call.use("sleep", seconds=0)
     assert (await retry).delay_seconds > 300
     assert len(model.calls) == 2

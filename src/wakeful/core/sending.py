@@ -6,14 +6,16 @@ from pathlib import PurePath
 
 from msgspec import Struct
 
-from wakeful.core import budget, mailbox, replies, wording
+from wakeful.core import budget, history, mailbox, replies, wording
 from wakeful.core.ids import new_id
 from wakeful.errors import IdempotencyConflict, InvalidInput, NotFound
 from wakeful.schema.config import BudgetOverride, Mode, Restrictions, WakeOn
 from wakeful.schema.events import ChildSpawned, Image, MailKind, SessionCreated, ToolResult
+from wakeful.schema.history import PastTurn
 from wakeful.schema.parse import shown, suggestion
 from wakeful.schema.records import Mail, Progress, Session, Wait
 from wakeful.schema.worktree import Worktree
+from wakeful.store import tethers
 from wakeful.store.queries import Queries
 from wakeful.store.transaction import Transaction
 
@@ -47,6 +49,9 @@ class Message(Struct, frozen=True, kw_only=True):
     no_reply: bool = False
     blocking: bool = False
     timeout_seconds: float | None = None
+    history: Sequence[PastTurn] = ()
+    """This and `tethered` are for a new session of the outside's."""
+    tethered: bool = False
 
     def __post_init__(self) -> None:
         if self.output_schema and (self.full_steps or self.no_reply):
@@ -81,6 +86,9 @@ async def from_outside(
         return earlier
     recipient = await (tx.lock(to) if isinstance(to, str) else create(tx, to))
     recipient.model = model or recipient.model
+    await history.add(tx, recipient, message.history)
+    if message.tethered:
+        await tethers.add(tx, recipient.id)
     budget_id = await budget.for_request(tx, recipient, override)
     mail = mailbox.compose(tx, "request", None, message.text, new_id("trc"), budget_id, hops=0)
     await _post(tx, recipient, mail, message)

@@ -31,6 +31,7 @@ from wakeful.schema.arguments import (
 )
 from wakeful.schema.config import Agent, BudgetOverride, Provider, Settings
 from wakeful.schema.events import Event, StoredEvent
+from wakeful.schema.history import History
 from wakeful.schema.images import ImageSource
 from wakeful.schema.output_type import OutputType
 from wakeful.schema.parse import parse
@@ -58,6 +59,7 @@ from wakeful.store.transaction import Transaction
 
 if TYPE_CHECKING:
     from wakeful.runtime.daemons import Daemons
+    from wakeful.runtime.exchange import Exchanges
     from wakeful.runtime.memory import Memory
     from wakeful.runtime.tasks import Tasks
     from wakeful.runtime.tokens import Tokens
@@ -200,6 +202,12 @@ class Runtime:
 
         return Tokens(self._access)
 
+    @property
+    def exchange(self) -> "Exchanges":
+        from wakeful.runtime.exchange import Exchanges
+
+        return Exchanges(self._access)
+
     # Sending
 
     async def chat(
@@ -208,6 +216,7 @@ class Runtime:
         message: str,
         *,
         images: Sequence[ImageSource] = (),
+        history: History = (),
         output_schema: Any = None,
         session_id: str | None = None,
         cwd: str | Path | None = None,
@@ -225,7 +234,9 @@ class Runtime:
         """
         parse({"wait": wait, "idempotency_key": idempotency_key}, CallOptions)
         chat = parse_chat(agent, message, session_id, cwd and str(cwd), model, followup, full_steps, budget_override)
-        request_id, kind = await requests.send(self._access, chat, "chat", images, output_schema, idempotency_key)
+        request_id, kind = await requests.send(
+            self._access, chat, "chat", images, output_schema, idempotency_key, history
+        )
         return await requests.outcome(self._access, request_id, wait, kind)
 
     async def request(self, request_id: str, *, wait: Wait = "none", output_type: Any = None) -> Request:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from wakeful.errors import ConfigError
+from wakeful.execution import tethers
 from wakeful.execution.dispatcher import LocalDispatcher
 from wakeful.execution.executor import Executor
 from wakeful.execution.recovery import Recovery
@@ -69,6 +70,11 @@ async def start(stack: AsyncExitStack, setup: Setup) -> Parts:
     timetable = Timetable(roster, ticks=setup.resume or node is not None)
     parts = Parts(store, roster, Recovery(clustered=node is not None), timetable)
     stack.callback(parts.begin_shutdown)
+    if node:
+        silence = project.settings.cluster.takeover_seconds
+        await stack.enter_async_context(tethers.watched(store, parts.tethered, silence))
+    else:
+        await tethers.cut_all(store)
     if setup.resume:  # first, so that a daemon whose definition is gone doesn't tick once more
         await stack.enter_async_context(timetable.kept(watch=setup.has_files))
     if setup.execute:

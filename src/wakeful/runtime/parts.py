@@ -24,6 +24,8 @@ class Parts:
     accepting: bool = True
     at_shutdown: set[Callable[[], None]] = field(default_factory=set)
     """What ends the waits and event streams."""
+    tethered: set[str] = field(default_factory=set)
+    """The sessions of this process's exchanges."""
     lookout: Lookout = field(init=False)
     _probe: asyncio.Task[bool] | None = None
 

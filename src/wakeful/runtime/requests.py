@@ -18,6 +18,7 @@ from wakeful.runtime.access import Access
 from wakeful.schema.arguments import Chat
 from wakeful.schema.config import Mode
 from wakeful.schema.events import Event
+from wakeful.schema.history import History, load_history
 from wakeful.schema.images import ImageSource, load_images
 from wakeful.schema.output_type import OutputType
 from wakeful.schema.records import OPEN_STATES, Session
@@ -35,18 +36,25 @@ async def send(
     images: Sequence[ImageSource],
     output_schema: Any,
     idempotency_key: str | None,
+    history: History = (),
+    *,
+    tethered: bool = False,
 ) -> tuple[str, OutputType | None]:
     """`mode` is that of a new session. Returns the request's id, and the type of its answer if it has one."""
     parts, store, owner = access.parts, access.store("chat"), access.caller.owner
     if not chat.message.strip():
         raise InvalidInput("The message is empty.", "message")
     loaded = await in_thread(load_images, images) if images else []
+    if history and chat.session_id is not None:
+        raise InvalidInput("`history` starts a new session, so it can't go with `session_id`.", "history")
+    past = await in_thread(load_history, history, loaded, parts.roster.settings.limits.message_chars) if history else []
     schema = kind = None
     if output_schema is not None:
         kind = None if isinstance(output_schema, dict) else OutputType(output_schema, "output_schema")
         schema = await parts.roster.workspace.checker.schema(kind.schema if kind else output_schema)
     try:
         encoded = msgspec.json.encode((chat, loaded, schema) if mode == "chat" else (chat, loaded, schema, mode))
+        encoded += msgspec.json.encode(past) if past else b""
     except UnicodeEncodeError:
         raise InvalidInput("The request has a lone surrogate, which isn't valid Unicode text.") from None
     retry = None
@@ -58,7 +66,13 @@ async def send(
                 await store.write(parts.recovery.take_up_tree, earlier)
             return earlier, kind
     message = sending.Message(
-        text=chat.message, images=loaded, output_schema=schema, followup=chat.followup, full_steps=chat.full_steps
+        text=chat.message,
+        images=loaded,
+        output_schema=schema,
+        followup=chat.followup,
+        full_steps=chat.full_steps,
+        history=past,
+        tethered=tethered,
     )
     return await _store(access, chat, mode, message, retry), kind
 

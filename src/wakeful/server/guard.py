@@ -43,10 +43,22 @@ def guarded(app: ASGIApp, runtime: Runtime, token: str, hosts: Hosts) -> ASGIApp
                 cast(dict[str, Any], scope)[_VISITOR] = await _identify(scope, runtime, token)
                 handle = console if is_console(scope["path"]) else app
             except WakefulError as refusal:
-                handle = problem(refusal).to_asgi_response(None, Request(scope))
+                handle = _refuse(scope, refusal)
         await handle(scope, receive, send)
 
     return guard
+
+
+def is_openai(path: str) -> bool:
+    return f"{path}/".startswith("/v1/")
+
+
+def _refuse(scope: Scope, error: WakefulError) -> ASGIApp:
+    if is_openai(scope["path"]):
+        from wakeful.server.openai.failures import error_response
+
+        return error_response(error)
+    return problem(error).to_asgi_response(None, Request(scope))
 
 
 def _check_site(scope: Scope, hosts: Hosts) -> None:

@@ -104,5 +104,9 @@ def handle_exception(_: object, error: Exception) -> Response[bytes]:
             return problem(errors.NotFound("There is no such route. GET /openapi.json lists them."))
         case MethodNotAllowedException():
             return problem(MethodNotAllowed("This route doesn't take that method."), error.headers)
+    return problem(unexpected(error))
+
+
+def unexpected(error: Exception) -> WakefulError:
     log.error("An HTTP request failed unexpectedly", exc_info=error)
-    return problem(WakefulError("Something unexpected went wrong. The server's log has the cause."))
+    return WakefulError("Something unexpected went wrong. The server's log has the cause.")

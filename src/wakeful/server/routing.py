@@ -59,7 +59,7 @@ class Route:
         known = {**parts, "runtime": runtime, "secret": secret, "receive": request.receive, **request.path_params}
         # Also where a route takes neither: an option put in the wrong place must not be ignored.
         known["query"] = parse(_query(request), self.types.get("query", Input), strict=False)
-        known["body"] = parse_json(await _body(runtime, request) or b"{}", self.types.get("body", Input))
+        known["body"] = parse_json(await json_body(runtime, request) or b"{}", self.types.get("body", Input))
         if headers := self.types.get("headers"):
             known["headers"] = parse(_headers(request, headers), headers, strict=False)
         return {name: value for name, value in known.items() if name in self.types}
@@ -87,7 +87,7 @@ def _headers(request: Request[Any, Any, Any], wanted: type[Input]) -> dict[str, 
     return {name: value.decode("latin-1") for name, value in values.items() if value is not None}
 
 
-async def _body(runtime: Runtime, request: Request[Any, Any, Any]) -> bytes:
+async def json_body(runtime: Runtime, request: Request[Any, Any, Any]) -> bytes:
     if not has_body(request.scope):
         return b""
     body = await read_body(request.scope, request.receive, runtime.settings.limits.body_bytes)

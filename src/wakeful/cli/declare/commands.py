@@ -13,6 +13,7 @@ from wakeful.cli.declare import (
     daemons,
     doctor,
     mcp,
+    mcp,
     memory,
     sessions,
     tasks,
@@ -198,6 +199,7 @@ chat.register(app)
 sessions.register(app)
 doctor.register(app)
 console.register(app)
+mcp.register(app)
 memory.register(app)
 upkeep.register(app)
 mcp.register(app)

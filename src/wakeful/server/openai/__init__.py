@@ -1,0 +1,1 @@
+"""OpenAI's Chat Completions API, with agents as its models."""

@@ -1,0 +1,4 @@
+CREATE TABLE tethers (
+    session_id TEXT PRIMARY KEY,
+    beats BIGINT NOT NULL
+);
