@@ -59,7 +59,7 @@ async def test_responses_have_the_documented_fields(api, runtime, model, documen
     ids["tasks"] = (await runtime.tasks.create("lead", "A job.")).id
     await runtime.tokens.create("lead")
     for path, operations in document["paths"].items():
-        if "get" in operations and not path.endswith(("/events", "/watch", ".json")):
+        if "get" in operations and not path.endswith(("/events", "/watch", "/metrics", ".json")):
             path += f"?text={ids['sessions']}" * (path == "/find")
             body = await api.get(path.format(name="lead", id=ids.get(path.split("/")[1], request["request_id"])))
             schema = resolve(document, operations["get"]["responses"]["200"]["content"])

@@ -162,6 +162,9 @@ class Calls:
             raise
         approval_id = await self._gatekeeper.stop_asking(call.id) if self._gatekeeper.asking else None
         try:
+            if probes := self._roster.probes:
+                with probes.tool_call(call):
+                    return await tool.run(call.arguments, context)
             return await tool.run(call.arguments, context)
         except NotBegun:
             if approval_id:

@@ -137,7 +137,7 @@ class SummaryHost:
             else:
                 tx.append(session, UsageCharged(usage=step.usage))
 
-        await self._call.record(step.usage, store)
+        await self._call.record(step, store)
 
     async def call_tools(self, own: OwnTools | None = None) -> None:
         pass

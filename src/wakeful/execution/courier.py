@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import contextvars
 import hmac
 import logging
 import os
@@ -59,7 +60,7 @@ class Courier:
         """Each with its endpoint."""
         self._logged: set[str] = set()
         self._closing = False
-        self._loop = asyncio.create_task(self._run(), name="webhooks")
+        self._loop = asyncio.create_task(self._run(), name="webhooks", context=contextvars.Context())
 
     def wake(self) -> None:
         self._changed.set()

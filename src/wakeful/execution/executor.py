@@ -15,6 +15,7 @@ from wakeful.errors import Unavailable, WakefulError
 from wakeful.execution.host import RunHost
 from wakeful.execution.lease import Lease
 from wakeful.execution.meters import Meters
+from wakeful.execution.probes import Running
 from wakeful.execution.roster import Roster
 from wakeful.execution.tab import Tab
 from wakeful.execution.transcript import Recent, Transcript
@@ -56,7 +57,9 @@ class Executor:
     async def _execute(self, lease: Lease, claim: runs.Claim | None) -> None:
         try:
             if await lease.acquire(claim):
-                with Tab(self.meters, lease) as tab:
+                session, run = lease.claim.session, lease.claim.run
+                running = Running(session.id, run.id, run.trace_id, session.agent)
+                with self._roster.probes.run(running), Tab(self.meters, lease) as tab:
                     await self._run_to_the_end(lease, tab)
         finally:
             if host := self._running.pop(lease):

@@ -41,7 +41,7 @@ class RunHost:
         self._steps = lease.claim.run.steps
         self._calls = Calls(roster, lease, transcript, kit, self._suspend_if_safe, self._waiting)
         self.cwd, self.early_results = self._calls.cwd, transcript.results
-        self._call = ModelCall(roster, lease, tab)
+        self._call = ModelCall(roster, lease, tab, transcript)
         self._agents_window = kit.context_window
         self._window = Window(roster, self.model, kit.context_window, transcript)
 
@@ -97,6 +97,7 @@ class RunHost:
         if self._lease.mail_waiting:
             self._lease.read_up_to, self._calls.trace_id, drawn_on = await self._lease.transact(_read)
             self._tab.draw_on(drawn_on)
+            self._roster.probes.now_in(self._calls.trace_id)
         if self._window.worth_looking_up:
             await self._window.look_up()
 
@@ -120,7 +121,7 @@ class RunHost:
             await runs.record_step(tx, session, run, step)
             return session.run is not run, run.unchecked
 
-        self.ended, unchecked = await self._call.record(step.usage, store)
+        self.ended, unchecked = await self._call.record(step, store)
         self._steps += 1
         if unchecked:
             await self._check_answer()

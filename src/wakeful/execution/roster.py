@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from wakeful.engines.claude import account as claude
 from wakeful.errors import ConfigError, NotFound
 from wakeful.execution.places import Places
+from wakeful.execution.probes import Probes
 from wakeful.execution.profiles import RecentProfiles
 from wakeful.project.project import Project, for_mode
 from wakeful.providers.base import Model
@@ -73,6 +74,7 @@ class Roster:
         self.workspace = workspace
         self.places = Places(workspace)
         self.models = models
+        self.probes = Probes()
         self._agents: Mapping[str, Agent] = {}
         self._resolve = lru_cache(CACHED_PROFILES)(self._resolve_agent)
         self._profiles: dict[str, Profile] = {}

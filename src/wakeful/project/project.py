@@ -91,6 +91,11 @@ class Project:
         return self._settings
 
     @property
+    def last_settings(self) -> Settings:
+        """With no look at the files, which may log."""
+        return self._settings
+
+    @property
     def mcp_servers(self) -> Mapping[str, McpServer]:
         """Those of `.mcp.json` that are trusted. The same object for as long as none of them has changed."""
         if self._configuration is None:

@@ -56,6 +56,7 @@ from wakeful.store.overview import SessionFilter
 from wakeful.store.queries import Queries
 from wakeful.store.store import Store
 from wakeful.store.transaction import Transaction
+from wakeful.telemetry.metrics import Metrics
 
 if TYPE_CHECKING:
     from wakeful.runtime.daemons import Daemons
@@ -112,6 +113,7 @@ class Runtime:
             resume=resume and execute,
             execute=execute,
             database_url=database_url or state.database_url(),
+            metrics=Metrics(),
         )
         self._open: Parts | None = None
         self.caller = ADMIN
@@ -207,6 +209,11 @@ class Runtime:
         from wakeful.runtime.exchange import Exchanges
 
         return Exchanges(self._access)
+
+    @property
+    def metrics(self) -> Metrics:
+        self.caller.require("metrics")
+        return self._setup.metrics
 
     # Sending
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from wakeful import telemetry
 from wakeful.errors import ConfigError
 from wakeful.execution import tethers
 from wakeful.execution.dispatcher import LocalDispatcher
@@ -21,6 +22,8 @@ from wakeful.runtime.parts import Parts
 from wakeful.store.lock import hold_a_part, hold_folder
 from wakeful.store.sqlite import DATABASE_FILE, MOVED_FILE, Sqlite
 from wakeful.store.store import Store
+from wakeful.telemetry.metrics import Metrics
+from wakeful.telemetry.secrets import Sources
 from wakeful.tools.base import Workspace
 from wakeful.tools.processes import reap
 
@@ -41,6 +44,7 @@ class Setup:
     resume: bool
     execute: bool
     database_url: str | None
+    metrics: Metrics
 
 
 async def start(stack: AsyncExitStack, setup: Setup) -> Parts:
@@ -58,6 +62,9 @@ async def start(stack: AsyncExitStack, setup: Setup) -> Parts:
     for name in setup.own_agents:
         roster.agent(name, "chat")  # a function that can't be a tool is reported now, not at some spawn
     await store.migrate()
+    secrets = Sources(lambda: project.last_settings, setup.state_dir, setup.database_url)
+    await telemetry.start(stack, store, roster.probes, secrets)
+    setup.metrics.watch(store, roster.probes)
 
     executor = Executor(store, roster, clustered=node is not None)
     if node:

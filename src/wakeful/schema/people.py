@@ -11,7 +11,7 @@ ADMIN_NAME = "admin"
 """Stands for the server's own token, and for the library."""
 SECRET_PREFIX = "wkf_"
 
-Scope = Literal["read", "chat", "approve", "admin"]
+Scope = Literal["read", "chat", "approve", "metrics", "admin"]
 Share = Literal["memory", "tasks", "approvals", "workspace", "mcp", "network", "host"]
 # It names a folder too, so no two may differ only in case.
 TokenName = Annotated[str, Meta(pattern=r"^[a-z0-9]([a-z0-9_.-]*[a-z0-9])?\Z", max_length=64)]

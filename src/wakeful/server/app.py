@@ -25,6 +25,7 @@ def create_app(
 ) -> ASGIApp:
     """The API of a runtime that has been entered. Run it in the runtime's event loop, listening on `host`."""
     codes = codes or SignIn()
+    runtime.metrics.enable()
     app = Litestar(
         [*(route.handler(token=token, codes=codes) for route in routes), mcp],
         exception_handlers={Exception: handle_exception},

@@ -11,7 +11,7 @@ from wakeful.schema.events import Event
 from wakeful.schema.views import Changes
 from wakeful.server import problems, sse
 from wakeful.server.guard import PUBLIC_PATHS
-from wakeful.server.routing import PATH_PARAMETER, Accepted, Route
+from wakeful.server.routing import PATH_PARAMETER, Accepted, Route, Text
 
 Json = dict[str, Any]
 ANY_ROUTE_RAISES = [InvalidInput, TooLarge, Unavailable, problems.ForeignHost, problems.ForeignOrigin]
@@ -85,6 +85,8 @@ def _successes(route: Route, schemas: _Schemas) -> Json:
         name = "Changes" if get_args(returns) == (Changes,) else "Event"
         description = f"Server-sent events. Each one's data is JSON: see the schema `{name}`."
         return {"200": _response(description, sse.MEDIA_TYPE, {"type": "string"})}
+    if returns is Text:
+        return {"200": _response("OK", "text/plain", {"type": "string"})}
     if get_origin(returns) is Accepted:
         return {"202": _response("Accepted", "application/json", schemas.of(get_args(returns)[0]))}
     if any(get_origin(option) is Accepted for option in get_args(returns)):

@@ -33,6 +33,12 @@ class Accepted(Generic[T]):
 
 
 @dataclass(frozen=True)
+class Text:
+    content: str
+    media_type: str
+
+
+@dataclass(frozen=True)
 class Route:
     """The function takes any of `receive`, `query`, `headers`, `body`, the path's parameters, the app's parts, and
     the caller's `runtime` and `secret`.
@@ -99,5 +105,7 @@ async def json_body(runtime: Runtime, request: Request[Any, Any, Any]) -> bytes:
 def _response(result: object) -> ASGIApp:
     if isinstance(result, EventStream):
         return result
+    if isinstance(result, Text):
+        return ASGIResponse(body=result.content.encode(), headers={"content-type": result.media_type})
     status, content = (202, result.content) if isinstance(result, Accepted) else (200, result)
     return ASGIResponse(body=msgspec.json.encode(content), status_code=status, media_type=MediaType.JSON)

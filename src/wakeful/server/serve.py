@@ -46,6 +46,7 @@ async def serving(
 
         return create_app(runtime, token, codes, host=host, allowed_hosts=allowed)
 
+    runtime.metrics.enable()
     config = Config(
         _LazyApp(load),
         interface="asgi3",

@@ -173,11 +173,14 @@ def serve(
 
 
 @app.command()
-def worker() -> None:
+def worker(
+    metrics_port: Annotated[int | None, typer.Option(help="Serve GET /metrics there, with no token.")] = None,
+    metrics_host: Annotated[str, typer.Option(help="The address for --metrics-port.")] = "127.0.0.1",
+) -> None:
     """Do a share of a cluster's work, with no API. Needs PostgreSQL."""
     from wakeful.cli.work.worker import work
 
-    perform(work())
+    perform(work(metrics_port, metrics_host))
 
 
 @app.command()

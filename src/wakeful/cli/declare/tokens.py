@@ -12,7 +12,8 @@ commands = typer.Typer(help="Make, change and revoke the tokens of other people.
 NONE = "none"
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The owner's, in small letters.")]
 Scopes = Annotated[
-    str | None, typer.Option("--scopes", metavar="LIST", help="Of read, chat, approve and admin, as in `read,chat`.")
+    str | None,
+    typer.Option("--scopes", metavar="LIST", help="Of read, chat, approve, metrics and admin, as in `read,chat`."),
 ]
 Shared = Annotated[
     str | None,

@@ -6,13 +6,14 @@ from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
 from wakeful.cli.host.discovery import as_lasting, as_one_of_several, find_server, is_lasting
-from wakeful.cli.host.process import logging_to, stop_signal, tell
+from wakeful.cli.host.process import stop_signal, tell
 from wakeful.cli.host.trust import confirm
 from wakeful.errors import ConfigError, StateLocked
 from wakeful.project.state import database_url, find_project, state_dir
 from wakeful.runtime import Runtime
 from wakeful.server.serve import serving
 from wakeful.server.signin import SignIn
+from wakeful.telemetry.formats import is_json, service_log
 
 STANDBY_SECONDS = 0.1
 
@@ -31,9 +32,10 @@ async def serve(
     state = state_dir(workspace)
     token = "the value of WAKEFUL_TOKEN" if os.environ.get("WAKEFUL_TOKEN") else f"in {state / 'token'}"
     try:
-        with logging_to(tell, prefix="%(asctime)s "):
+        with service_log(tell) as say:
             async with AsyncExitStack() as stack:
                 runtime = Runtime(workspace, execute=work)
+                runtime.metrics.enable()
                 if not standby:
                     await _start(runtime, stack)
                 elif not await _start_when_free(runtime, stack, stop):
@@ -44,15 +46,15 @@ async def serve(
                 if database_url():
                     stack.enter_context(as_one_of_several(state, url))
                 bound = " and on every other address" if host in ("0.0.0.0", "::") else ""
-                # A background server writes to a log, which is no place for a code.
-                console = "`wakeful console` opens it" if standby else codes.issue().link(url)
-                tell(
+                # A log is no place for a code.
+                console = "`wakeful console` opens it" if standby or is_json() else codes.issue().link(url)
+                say(
                     f"Listening on {url}{bound}\n  console    {console}\n  workspace  {workspace}\n"
                     f"  state      {state}\n  token      {token}"
                 )
                 await stop
                 later = "is left to the workers" if database_url() else "continues at the next `wakeful serve`"
-                tell(f"Shutting down. Unfinished work {later}.")
+                say(f"Shutting down. Unfinished work {later}.")
     except StateLocked:
         if server := find_server(state):
             message = f"{state} is already served at {server.url} (process {server.pid}). Use that server, or stop it."

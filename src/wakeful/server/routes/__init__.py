@@ -7,7 +7,7 @@ from msgspec import Struct
 from wakeful.errors import Unavailable
 from wakeful.runtime import Runtime
 from wakeful.server.openapi import document
-from wakeful.server.routes import daemons, memory, overview, sessions, signin, tasks, tokens, upkeep
+from wakeful.server.routes import daemons, memory, metrics, overview, sessions, signin, tasks, tokens, upkeep
 from wakeful.server.routing import Routes
 
 routes = Routes()
@@ -37,5 +37,5 @@ async def get_openapi() -> dict[str, Any]:
     return document(routes)
 
 
-for family in (sessions, overview, tasks, daemons, memory, upkeep, tokens, signin):
+for family in (sessions, overview, tasks, daemons, memory, metrics, upkeep, tokens, signin):
     routes += family.routes
