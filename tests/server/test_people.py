@@ -61,6 +61,7 @@ ROUTES = {
     "POST /sessions/{id}/resume": ("chat", "", None),
     "POST /sessions/{id}/cancel": ("chat", "", None),
     "DELETE /sessions/{id}": ("chat", "", None),
+    "GET /metrics": ("metrics", "", None),
     "GET /grants": ("admin", "", None),
     "POST /grants/revoke": ("admin", "", {"rule": "shell"}),
     "GET /daemons": ("admin", "", None),
@@ -139,7 +140,7 @@ async def test_to_a_stranger_every_route_answers_as_if_nothing_were_there(api, r
     before = await runtime.acting_as(alice.token).upkeep.export_part(ids["traces"], format="json")
     for route, needs in routes.items():
         status, text = await visit(api, route, ids, stranger)
-        if needs == ["admin"]:
+        if needs in (["admin"], ["metrics"]):
             assert status == 403, route
         elif "{id}" in route or "<sessions>" in str(ROUTES[route]):
             _, of_nothing = await visit(api, route, made_up, stranger)
