@@ -13,7 +13,6 @@ from wakeful.cli.declare import (
     daemons,
     doctor,
     mcp,
-    mcp,
     memory,
     sessions,
     tasks,
@@ -205,5 +204,4 @@ console.register(app)
 mcp.register(app)
 memory.register(app)
 upkeep.register(app)
-mcp.register(app)
 tokens.register(app)
