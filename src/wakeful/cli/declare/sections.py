@@ -10,7 +10,7 @@ SECTIONS = {
     "Watch": ("ps", "logs", "trace", "console"),
     "Steer": ("send", "cancel", "resume", "approvals", "tasks", "daemons"),
     "Files and memory": ("undo", "worktrees", "memory"),
-    "Serve": ("serve", "mcp", "worker", "stop", "mcp", "tokens"),
+    "Serve": ("serve", "mcp", "worker", "stop", "tokens"),
     "Data": ("export", "backup", "restore", "prune", "migrate-to"),
 }
 
