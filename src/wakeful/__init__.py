@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from wakeful.client import Client as Client
+    from wakeful.client.blocking import Blocking as Blocking
     from wakeful.errors import WakefulError as WakefulError
     from wakeful.runtime import Runtime as Runtime
     from wakeful.schema.config import Agent as Agent
@@ -24,6 +26,8 @@ __version__ = "0.1.0"
 # Resolved on first use, so that `wakeful --help` imports none of the runtime.
 _HOMES = {
     "Agent": "schema.config",
+    "Blocking": "client.blocking",
+    "Client": "client",
     "Daemon": "schema.config",
     "Image": "schema.images",
     "Provider": "schema.config",

@@ -1,11 +1,13 @@
-"""The part of `Runtime` that the commands use, spoken to a server."""
+"""`Runtime`'s methods, spoken to a server."""
 
-import io
 import json
-import uuid
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from typing import Any, TypeVar
+from contextlib import aclosing
+from pathlib import Path
+from ssl import SSLContext
+from typing import Any, Literal, Self, TypeVar
 
+from wakeful.client import sending
 from wakeful.client.connection import Connection, given
 from wakeful.client.daemons import Daemons
 from wakeful.client.memory import Memory
@@ -13,7 +15,13 @@ from wakeful.client.tasks import Tasks
 from wakeful.client.tokens import Tokens
 from wakeful.client.upkeep import Upkeep
 from wakeful.schema.approvals import Approval, Decision
-from wakeful.schema.events import Event, Image, StoredEvent
+from wakeful.schema.arguments import CallOptions, parse_chat
+from wakeful.schema.config import BudgetOverride
+from wakeful.schema.events import Event, StoredEvent
+from wakeful.schema.history import History
+from wakeful.schema.images import ImageSource
+from wakeful.schema.output_type import OutputType
+from wakeful.schema.parse import parse
 from wakeful.schema.people import Caller
 from wakeful.schema.views import (
     AgentInfo,
@@ -36,17 +44,33 @@ T = TypeVar("T")
 
 
 class Client:
-    """Raises the errors that the server's runtime raised, and `Unavailable` if the server can't be reached."""
+    """A server's team, with the methods, results and errors of `Runtime`. Enter it with `async with`.
 
-    def __init__(self, url: str, token: str) -> None:
-        self.url = url
-        self._connection = connection = Connection(url, token)
+    Args:
+        url: Where the API is, with its path if it is mounted under one.
+        token: The server's own, or one that its admin has made.
+        reconnect_seconds: How long a call or a stream tries to reach a server that is away, before it raises
+            `Unavailable`. With 0, or outside `async with`, it tries once.
+        ssl: For HTTPS, in place of the system's certificates.
+    """
+
+    def __init__(self, url: str, token: str, *, reconnect_seconds: float = 60, ssl: SSLContext | None = None) -> None:
+        self._connection = connection = Connection(url, token, ssl)
+        self._reconnect_seconds = reconnect_seconds
+        self.url = connection.url
         self._call = connection.call
         self.tasks = Tasks(connection)
         self.daemons = Daemons(connection)
         self.memory = Memory(connection)
         self.upkeep = Upkeep(connection)
         self.tokens = Tokens(connection)
+
+    async def __aenter__(self) -> Self:
+        self._connection.reconnect_seconds = self._reconnect_seconds
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.aclose()
 
     @property
     def has_answered(self) -> bool:
@@ -57,6 +81,10 @@ class Client:
 
     async def health(self) -> None:
         await self._call(dict[str, object], "GET", ("health",))
+
+    async def is_ready(self) -> bool:
+        """Whether the server takes requests now."""
+        return await self._connection.is_ready()
 
     async def me(self) -> Caller:
         return await self._get(Caller, "me")
@@ -82,33 +110,34 @@ class Client:
         agent: str,
         message: str,
         *,
-        images: Sequence[Image] = (),
-        output_schema: dict[str, Any] | None = None,
+        images: Sequence[ImageSource] = (),
+        history: History = (),
+        output_schema: Any = None,
         session_id: str | None = None,
-        cwd: str | None = None,
+        cwd: str | Path | None = None,
         model: str | None = None,
         wait: Wait = "reply",
         followup: bool = False,
         full_steps: bool = False,
-        budget_override: Mapping[str, float] | None = None,
+        budget_override: BudgetOverride | Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
     ) -> Request:
-        options = {"session_id": session_id, "cwd": cwd, "model": model, "budget_override": budget_override}
-        body: dict[str, Any] = {
-            "message": message,
-            "wait": wait,
-            "followup": followup,
-            "full_steps": full_steps,
-            **{name: value for name, value in options.items() if value},
-        }
-        body |= {"images": [image.data for image in images], "output_schema": output_schema}
-        # As a stream, since aiohttp would send megabytes of images in one blocking write.
-        data = io.BytesIO(json.dumps(body).encode())
-        headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex, "Content-Type": "application/json"}
-        return await self._call(Request, "POST", ("agents", agent, "chat"), wait, data=data, headers=headers)
+        """As `Runtime.chat`. It is sent once and awaited, however often the connection or the server fails."""
+        key = sending.key_for(idempotency_key, wait)
+        chat = parse_chat(agent, message, session_id, cwd and str(cwd), model, followup, full_steps, budget_override)
+        body, kind = sending.body_of(chat, output_schema)
+        body |= await sending.attachments(images, history) | {"wait": "none"}
+        request = await self._connection.send(Request, ("agents", agent, "chat"), body, key)
+        if wait != "none":
+            request = await self._connection.wait(request.request_id, wait)
+        return await sending.typed(request, kind)
 
-    async def request(self, request_id: str, *, wait: Wait = "none") -> Request:
-        return await self._call(Request, "GET", ("requests", request_id), wait, params={"wait": wait})
+    async def request(self, request_id: str, *, wait: Wait = "none", output_type: Any = None) -> Request:
+        parse({"wait": wait}, CallOptions)
+        kind = None if output_type is None else OutputType(output_type, "output_type")
+        if wait == "none":
+            return await sending.typed(await self._get(Request, "requests", request_id), kind)
+        return await sending.typed(await self._connection.wait(request_id, wait), kind)
 
     async def sessions(
         self,
@@ -126,6 +155,7 @@ class Client:
         return await self._call(Page[SessionInfo], "GET", path, params=query)
 
     def watch(self) -> AsyncGenerator[Changes, None]:
+        """After a reconnect, the first has `resync` again."""
         return self._connection.stream(Changes, ("watch",))
 
     async def find(self, text: str) -> Found:
@@ -170,23 +200,28 @@ class Client:
         return await self._call(SessionInfo, "POST", ("sessions", session_id, "resume"))
 
     async def approvals(
-        self, *, state: str = "pending", session_id: str | None = None, limit: int = 100, cursor: str | None = None
+        self,
+        *,
+        state: Literal["pending", "all"] = "pending",
+        session_id: str | None = None,
+        limit: int = 100,
+        cursor: str | None = None,
     ) -> Page[Approval]:
         return await self._get(
             Page[Approval], "approvals", state=state, session_id=session_id, limit=limit, cursor=cursor
         )
 
-    async def approval(self, id: str) -> Approval:
-        return await self._call(Approval, "GET", ("approvals", id))
+    async def approval(self, approval_id: str) -> Approval:
+        return await self._call(Approval, "GET", ("approvals", approval_id))
 
     async def decide(
-        self, id: str, decision: Decision, *, reason: str | None = None, rules: Sequence[str] | None = None
+        self, approval_id: str, decision: Decision, *, reason: str | None = None, rules: Sequence[str] | None = None
     ) -> Approval:
         body = given(decision=decision, reason=reason, rules=rules)
-        return await self._call(Approval, "POST", ("approvals", id), json=body)
+        return await self._call(Approval, "POST", ("approvals", approval_id), json=body)
 
-    async def answer(self, id: str, message: str) -> Approval:
-        return await self._call(Approval, "POST", ("approvals", id, "answer"), json={"message": message})
+    async def answer(self, approval_id: str, message: str) -> Approval:
+        return await self._call(Approval, "POST", ("approvals", approval_id, "answer"), json={"message": message})
 
     async def grants(self) -> list[str]:
         return (await self._call(Page[str], "GET", ("grants",))).items
@@ -194,11 +229,25 @@ class Client:
     async def revoke(self, rule: str) -> None:
         await self._call(Page[str], "POST", ("grants", "revoke"), json={"rule": rule})
 
-    def events(
+    async def events(
         self, session_id: str, *, after: int = 0, tree: bool = False, follow: bool = True
     ) -> AsyncGenerator[Event, None]:
-        query, headers = _query(tree=tree, follow=follow), {"Last-Event-ID": str(max(after, 0))}
-        return self._connection.stream(Event, ("sessions", session_id, "events"), params=query, headers=headers)
+        """Each stored event comes once and in its session's order, through any number of reconnects."""
+        seen: dict[str, int] = {}  # The server resumes only this session's log, and repeats its descendants'.
+        stream = self._connection.stream(
+            Event,
+            ("sessions", session_id, "events"),
+            endless=follow,
+            headers=lambda: {"Last-Event-ID": str(seen.get(session_id, max(after, 0)))},
+            params=_query(tree=tree, follow=follow),
+        )
+        async with aclosing(stream):
+            async for event in stream:
+                if event.seq > seen.get(event.session_id, 0):
+                    seen[event.session_id] = event.seq
+                    yield event
+                elif not event.seq:
+                    yield event
 
     async def _get(self, result: type[T], *path: str, **query: object) -> T:
         return await self._call(result, "GET", path, params=_query(**query))

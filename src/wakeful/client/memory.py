@@ -3,7 +3,6 @@
 from functools import partial
 
 from wakeful.client.connection import Connection, given
-from wakeful.errors import NotFound
 from wakeful.schema.config import MemoryScope
 from wakeful.schema.memory import MATCHES, MemoryEntry, checked_content, checked_query
 from wakeful.schema.memory_export import Format, document
@@ -19,21 +18,21 @@ class Memory:
         return await self._call(MemoryEntry, "POST", ("memory",), json=body)
 
     async def get(self, id: str) -> MemoryEntry:
-        return await self._call(MemoryEntry, "GET", _path(id))
+        return await self._call(MemoryEntry, "GET", ("memory", id))
 
     async def edit(self, id: str, content: str, *, version: int) -> MemoryEntry:
         body = {"content": checked_content(content), "version": version}
-        return await self._call(MemoryEntry, "PUT", _path(id), json=body)
+        return await self._call(MemoryEntry, "PUT", ("memory", id), json=body)
 
     async def delete(self, id: str, *, version: int | None = None) -> MemoryEntry:
-        return await self._call(MemoryEntry, "DELETE", _path(id), params=given(version=version))
+        return await self._call(MemoryEntry, "DELETE", ("memory", id), params=given(version=version))
 
     async def search(
         self, query: str, *, scope: MemoryScope | None = None, agent: str | None = None, limit: int = MATCHES
     ) -> list[MemoryEntry]:
         params = given(query=checked_query(query), scope=scope, agent=agent, limit=limit)
         # With no time limit, since the first search after an upgrade may have to rebuild the index.
-        return (await self._call(Page[MemoryEntry], "GET", ("memory",), wait="final", params=params)).items
+        return (await self._call(Page[MemoryEntry], "GET", ("memory",), slow=True, params=params)).items
 
     async def export(
         self, format: Format = "markdown", *, scope: MemoryScope | None = None, agent: str | None = None
@@ -45,9 +44,3 @@ class Memory:
     ) -> Page[MemoryEntry]:
         params = given(scope=scope, agent=agent, limit=limit, cursor=cursor)
         return await self._call(Page[MemoryEntry], "GET", ("memory",), params=params)
-
-
-def _path(id: str) -> tuple[str, str]:
-    if not id.isidentifier():  # an empty one, or `..`, would address another route
-        raise NotFound(f"There is no memory entry {id[:100]!r}.")
-    return "memory", id

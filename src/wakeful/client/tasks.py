@@ -1,19 +1,19 @@
 """`Client.tasks`."""
 
-import io
-import json
-import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from wakeful.client import sending
 from wakeful.client.connection import Connection, given
-from wakeful.schema.views import Page, Task
+from wakeful.schema.arguments import parse_chat
+from wakeful.schema.config import BudgetOverride
+from wakeful.schema.views import Page, Task, TaskState
 
 
 class Tasks:
     def __init__(self, connection: Connection) -> None:
-        self._call = connection.call
+        self._call, self._send = connection.call, connection.send
 
     async def create(
         self,
@@ -22,16 +22,17 @@ class Tasks:
         *,
         cwd: str | Path | None = None,
         model: str | None = None,
-        output_schema: dict[str, Any] | None = None,
-        budget_override: Mapping[str, float] | None = None,
+        output_schema: Any = None,
+        budget_override: BudgetOverride | Mapping[str, Any] | None = None,
         idempotency_key: str | None = None,
     ) -> Task:
-        options = given(cwd=cwd and str(cwd), model=model, output_schema=output_schema, budget_override=budget_override)
-        data = io.BytesIO(json.dumps({"input": input, **options}).encode())
-        headers = {"Idempotency-Key": idempotency_key or uuid.uuid4().hex, "Content-Type": "application/json"}
-        return await self._call(Task, "POST", ("agents", agent, "tasks"), data=data, headers=headers)
+        key = sending.key_for(idempotency_key, "none")
+        job = parse_chat(agent, input, None, cwd and str(cwd), model, False, False, budget_override)
+        body, _ = sending.body_of(job, output_schema)
+        body["input"] = body.pop("message")
+        return await self._send(Task, ("agents", agent, "tasks"), body, key)
 
-    async def list(self, *, state: str | None = None, limit: int = 100, cursor: str | None = None) -> Page[Task]:
+    async def list(self, *, state: TaskState | None = None, limit: int = 100, cursor: str | None = None) -> Page[Task]:
         return await self._call(Page[Task], "GET", ("tasks",), params=given(state=state, limit=limit, cursor=cursor))
 
     async def get(self, id: str) -> Task:

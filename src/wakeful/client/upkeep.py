@@ -13,7 +13,7 @@ class Upkeep:
 
     async def prune(self, older_than: str, *, dry_run: bool = False) -> Pruned:
         body = {"older_than": older_than, "dry_run": dry_run}
-        return await self._connection.call(Pruned, "POST", ("prune",), "final", json=body)
+        return await self._connection.call(Pruned, "POST", ("prune",), slow=True, json=body)
 
     async def export(self, id: str, *, format: ExportFormat = "markdown", tree: bool = False) -> AsyncIterator[str]:
         part = await self.export_part(id, format=format, tree=tree)
