@@ -22,8 +22,8 @@ def test_the_manual_lists_every_status_and_code():
 
 
 def test_an_unexpected_error_is_logged_but_not_shown(caplog):
-    response = problems.handle_exception(None, KeyError("private"))
-    assert response.status_code == 500 and b"private" not in response.content
+    response = problems.problem(problems.known(KeyError("private")))
+    assert response.status_code == 500 and b"private" not in response.body
     assert "private" in caplog.text
     caplog.clear()
 

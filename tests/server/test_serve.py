@@ -19,7 +19,7 @@ from wakeful.server.serve import serving
 
 async def main():
     async with Runtime(state_dir="state") as runtime, serving(runtime, int(sys.argv[1])) as url:
-        print(url, "litestar" in sys.modules, flush=True)
+        print(url, "mcp" in sys.modules, flush=True)
         await asyncio.Event().wait()
 
 asyncio.run(main())
@@ -83,8 +83,8 @@ async def test_it_starts_lean_and_can_rebind_after_a_kill(tmp_path):
         )
         async with aiohttp.ClientSession() as http:
             try:
-                url, framework_loaded = (await process.stdout.readline()).decode().split()
-                assert port in ("0", url.rpartition(":")[2]) and framework_loaded == "False"
+                url, mcp_loaded = (await process.stdout.readline()).decode().split()
+                assert port in ("0", url.rpartition(":")[2]) and mcp_loaded == "False"
                 port = url.rpartition(":")[2]
                 assert json.loads((tmp_path / "state/server.json").read_text())["pid"] == process.pid
                 token = (tmp_path / "state/token").read_text().strip()

@@ -4,8 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
-from litestar.enums import ScopeType
-from litestar.types import ASGIApp, Message, Receive, ReceiveMessage, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wakeful.errors import TooLarge
 from wakeful.server.problems import HungUp
@@ -68,9 +67,9 @@ def draining(app: ASGIApp) -> ASGIApp:
     """
 
     async def drained(scope: Scope, receive: Receive, send: Send) -> None:
-        unread = scope["type"] == ScopeType.HTTP and has_body(scope)
+        unread = has_body(scope)
 
-        async def receive_and_note() -> ReceiveMessage:
+        async def receive_and_note() -> Message:
             nonlocal unread
             message = await receive()
             unread = bool(message.get("more_body"))

@@ -5,9 +5,8 @@ import hashlib
 import re
 from pathlib import Path
 
-from litestar import Request
-from litestar.response.base import ASGIResponse
-from litestar.types import ASGIApp, Receive, Scope, Send
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
 from wakeful.errors import NotFound
 from wakeful.server.connection import header
@@ -55,20 +54,19 @@ async def console(scope: Scope, receive: Receive, send: Send) -> None:
     await (await _response(scope))(scope, receive, send)
 
 
-async def _response(scope: Scope) -> ASGIApp:
+async def _response(scope: Scope) -> Response:
     method = scope.get("method")
     if method not in ("GET", "HEAD"):
-        refusal = problem(MethodNotAllowed("The console's files can only be read."), {"Allow": "GET, HEAD"})
-        return refusal.to_asgi_response(None, Request(scope))
+        return problem(MethodNotAllowed("The console's files can only be read."), {"Allow": "GET, HEAD"})
     name = "index.html" if scope["path"] == "/" else scope["path"].removeprefix(PREFIX)
     media_type = MEDIA_TYPES.get(Path(name).suffix)
     if not media_type or (body := await asyncio.to_thread(_read, name)) is None:
-        return problem(NotFound("The console has no such file.")).to_asgi_response(None, Request(scope))
+        return problem(NotFound("The console has no such file."))
     tag = f'"{hashlib.sha256(body).hexdigest()[:32]}"'
     headers = {**HEADERS, "etag": tag}
     if tag.encode() in (header(scope, b"if-none-match") or b""):
-        return ASGIResponse(status_code=304, headers=headers)
-    return ASGIResponse(body=body, headers={**headers, "content-type": media_type})
+        return Response(status_code=304, headers=headers)
+    return Response(body, headers={**headers, "content-type": media_type})
 
 
 def _read(name: str) -> bytes | None:

@@ -1,10 +1,9 @@
 """Who may use the API. It wraps the whole application, so that no route can be left open by mistake."""
 
 import hmac
-from typing import Any, NamedTuple, cast
+from typing import NamedTuple, cast
 
-from litestar import Request
-from litestar.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wakeful.errors import TooLarge, Unauthorized, Unavailable, WakefulError
 from wakeful.runtime import Runtime
@@ -14,7 +13,6 @@ from wakeful.server.console import console, is_console
 from wakeful.server.hosts import Hosts
 from wakeful.server.problems import ForeignHost, ForeignOrigin, problem
 
-LIFESPAN: str = "lifespan"  # The one kind of scope that no client sends.
 PROBES = frozenset({"/health", "/ready"})
 PUBLIC_PATHS = PROBES | {"/signin"}
 PUBLIC_BODY_BYTES = 1024
@@ -28,7 +26,7 @@ class Visitor(NamedTuple):
 
 
 def visitor_of(scope: Scope) -> Visitor:
-    return cast(Visitor, cast(dict[str, Any], scope)[_VISITOR])
+    return cast(Visitor, scope[_VISITOR])
 
 
 def guarded(app: ASGIApp, runtime: Runtime, token: str, hosts: Hosts) -> ASGIApp:
@@ -36,14 +34,12 @@ def guarded(app: ASGIApp, runtime: Runtime, token: str, hosts: Hosts) -> ASGIApp
         raise ValueError("The API's token must not be empty.")
 
     async def guard(scope: Scope, receive: Receive, send: Send) -> None:
-        handle = app
-        if scope["type"] != LIFESPAN:
-            try:
-                _check_site(scope, hosts)
-                cast(dict[str, Any], scope)[_VISITOR] = await _identify(scope, runtime, token)
-                handle = console if is_console(scope["path"]) else app
-            except WakefulError as refusal:
-                handle = _refuse(scope, refusal)
+        try:
+            _check_site(scope, hosts)
+            scope[_VISITOR] = await _identify(scope, runtime, token)
+            handle = console if is_console(scope["path"]) else app
+        except WakefulError as refusal:
+            handle = _refuse(scope, refusal)
         await handle(scope, receive, send)
 
     return guard
@@ -58,7 +54,7 @@ def _refuse(scope: Scope, error: WakefulError) -> ASGIApp:
         from wakeful.server.openai.failures import error_response
 
         return error_response(error)
-    return problem(error).to_asgi_response(None, Request(scope))
+    return problem(error)
 
 
 def _check_site(scope: Scope, hosts: Hosts) -> None:

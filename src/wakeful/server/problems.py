@@ -4,9 +4,8 @@ import logging
 from http import HTTPStatus
 
 import msgspec
-from litestar import Response
-from litestar.exceptions import MethodNotAllowedException, NotFoundException
 from msgspec import Struct
+from starlette.responses import Response
 
 from wakeful import errors
 from wakeful.errors import WakefulError
@@ -81,7 +80,7 @@ def status_of(kind: type[WakefulError]) -> int:
     return next(STATUSES[base] for base in kind.__mro__ if base in STATUSES)
 
 
-def problem(error: WakefulError, headers: dict[str, str] | None = None) -> Response[bytes]:
+def problem(error: WakefulError, headers: dict[str, str] | None = None) -> Response:
     status = status_of(type(error))
     body = Problem(
         status=status,
@@ -96,17 +95,8 @@ def problem(error: WakefulError, headers: dict[str, str] | None = None) -> Respo
     return Response(msgspec.json.encode(body), status_code=status, media_type=MEDIA_TYPE, headers=headers)
 
 
-def handle_exception(_: object, error: Exception) -> Response[bytes]:
-    match error:
-        case WakefulError():
-            return problem(error)
-        case NotFoundException():
-            return problem(errors.NotFound("There is no such route. GET /openapi.json lists them."))
-        case MethodNotAllowedException():
-            return problem(MethodNotAllowed("This route doesn't take that method."), error.headers)
-    return problem(unexpected(error))
-
-
-def unexpected(error: Exception) -> WakefulError:
+def known(error: Exception) -> WakefulError:
+    if isinstance(error, WakefulError):
+        return error
     log.error("An HTTP request failed unexpectedly", exc_info=error)
     return WakefulError("Something unexpected went wrong. The server's log has the cause.")

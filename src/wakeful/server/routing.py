@@ -3,13 +3,12 @@
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar, get_type_hints
+from typing import Any, Generic, Literal, TypeVar, get_type_hints
+from urllib.parse import parse_qsl
 
 import msgspec
-from litestar import MediaType, Request
-from litestar.handlers import HTTPRouteHandler
-from litestar.response.base import ASGIResponse
-from litestar.types import ASGIApp, Method
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wakeful.errors import InvalidInput, TooLarge, WakefulError
 from wakeful.runtime import Runtime
@@ -17,10 +16,12 @@ from wakeful.schema.parse import has_more_values, parse, parse_json, shown
 from wakeful.server.connection import has_body, header, read_body
 from wakeful.server.guard import visitor_of
 from wakeful.server.inputs import Input
+from wakeful.server.problems import MethodNotAllowed, known, problem
 from wakeful.server.sse import EventStream
 
 T = TypeVar("T")
 Function = TypeVar("Function", bound=Callable[..., Awaitable[Any]])
+Method = Literal["GET", "POST", "PUT", "PATCH", "DELETE"]
 PATH_PARAMETER = re.compile(r"\{(\w+)\}")
 MAX_BODY_VALUES = 100_000
 
@@ -42,8 +43,6 @@ class Text:
 class Route:
     """The function takes any of `receive`, `query`, `headers`, `body`, the path's parameters, the app's parts, and
     the caller's `runtime` and `secret`.
-
-    Litestar would parse these itself, but without the spellings, limits and messages that `parse` gives all input.
     """
 
     method: Method
@@ -53,22 +52,37 @@ class Route:
     raises: tuple[type[WakefulError], ...]
     """Beyond the errors that any route can give."""
 
-    def handler(self, **parts: object) -> HTTPRouteHandler:
-        async def handle(request: Request[Any, Any, Any]) -> ASGIApp:
-            return _response(await self.function(**await self._arguments(request, parts)))
-
-        path = PATH_PARAMETER.sub(r"{\1:str}", self.path)
-        return HTTPRouteHandler(path, http_method=self.method, status_code=200)(handle)
-
-    async def _arguments(self, request: Request[Any, Any, Any], parts: dict[str, object]) -> dict[str, Any]:
-        runtime, secret = visitor_of(request.scope)
-        known = {**parts, "runtime": runtime, "secret": secret, "receive": request.receive, **request.path_params}
+    async def respond(self, scope: Scope, receive: Receive, parts: dict[str, object]) -> ASGIApp:
+        runtime, secret = visitor_of(scope)
+        given = {**parts, "runtime": runtime, "secret": secret, "receive": receive, **scope["path_params"]}
         # Also where a route takes neither: an option put in the wrong place must not be ignored.
-        known["query"] = parse(_query(request), self.types.get("query", Input), strict=False)
-        known["body"] = parse_json(await json_body(runtime, request) or b"{}", self.types.get("body", Input))
+        given["query"] = parse(_query(scope), self.types.get("query", Input), strict=False)
+        given["body"] = parse_json(await json_body(runtime, scope, receive) or b"{}", self.types.get("body", Input))
         if headers := self.types.get("headers"):
-            known["headers"] = parse(_headers(request, headers), headers, strict=False)
-        return {name: value for name, value in known.items() if name in self.types}
+            given["headers"] = parse(_headers(scope, headers), headers, strict=False)
+        return _response(await self.function(**{name: value for name, value in given.items() if name in self.types}))
+
+
+@dataclass(frozen=True)
+class Resource:
+    """The ASGI application of one path."""
+
+    methods: dict[str, Route]
+    parts: dict[str, object]
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        try:
+            route = self.methods.get(scope["method"])
+            response = await route.respond(scope, receive, self.parts) if route else self._no_route(scope["method"])
+        except Exception as error:
+            response = problem(known(error))
+        await response(scope, receive, send)
+
+    def _no_route(self, method: str) -> Response:
+        allow = {"Allow": ", ".join(sorted([*self.methods, "OPTIONS"]))}
+        if method == "OPTIONS":
+            return Response(status_code=204, headers=allow)
+        return problem(MethodNotAllowed("This route doesn't take that method."), allow)
 
 
 class Routes(list[Route]):
@@ -79,24 +93,31 @@ class Routes(list[Route]):
 
         return register
 
+    def resources(self, **parts: object) -> dict[str, Resource]:
+        found: dict[str, Resource] = {}
+        for route in self:
+            found.setdefault(route.path, Resource({}, parts)).methods[route.method] = route
+        return found
 
-def _query(request: Request[Any, Any, Any]) -> dict[str, str]:
-    given = request.query_params.dict()
-    for name, values in given.items():
-        if len(values) > 1:
+
+def _query(scope: Scope) -> dict[str, str]:
+    given: dict[str, str] = {}
+    for name, value in parse_qsl(scope["query_string"].decode("latin-1"), keep_blank_values=True):
+        if name in given:
             raise InvalidInput(f"The query parameter {shown(name)} is given more than once.", name)
-    return {name: values[0] for name, values in given.items()}
+        given[name] = value
+    return given
 
 
-def _headers(request: Request[Any, Any, Any], wanted: type[Input]) -> dict[str, str]:
-    values = {name: header(request.scope, name.lower().encode()) for name in wanted.__struct_encode_fields__}
+def _headers(scope: Scope, wanted: type[Input]) -> dict[str, str]:
+    values = {name: header(scope, name.lower().encode()) for name in wanted.__struct_encode_fields__}
     return {name: value.decode("latin-1") for name, value in values.items() if value is not None}
 
 
-async def json_body(runtime: Runtime, request: Request[Any, Any, Any]) -> bytes:
-    if not has_body(request.scope):
+async def json_body(runtime: Runtime, scope: Scope, receive: Receive) -> bytes:
+    if not has_body(scope):
         return b""
-    body = await read_body(request.scope, request.receive, runtime.settings.limits.body_bytes)
+    body = await read_body(scope, receive, runtime.settings.limits.body_bytes)
     if has_more_values(body, MAX_BODY_VALUES):
         raise TooLarge(f"The body has more than {MAX_BODY_VALUES:,} JSON values. Send data as text, in `message`.")
     return body
@@ -106,6 +127,6 @@ def _response(result: object) -> ASGIApp:
     if isinstance(result, EventStream):
         return result
     if isinstance(result, Text):
-        return ASGIResponse(body=result.content.encode(), headers={"content-type": result.media_type})
+        return Response(result.content.encode(), headers={"content-type": result.media_type})
     status, content = (202, result.content) if isinstance(result, Accepted) else (200, result)
-    return ASGIResponse(body=msgspec.json.encode(content), status_code=status, media_type=MediaType.JSON)
+    return Response(msgspec.json.encode(content), status_code=status, media_type="application/json")

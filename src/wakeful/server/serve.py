@@ -4,11 +4,10 @@ import asyncio
 import errno
 import json
 import os
-from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from uvicorn.config import Config
 from uvicorn.protocols.http.h11_impl import H11Protocol
@@ -17,6 +16,7 @@ from uvicorn.server import ServerState
 from wakeful.errors import ConfigError, Unavailable
 from wakeful.project.state import api_token
 from wakeful.runtime import Runtime
+from wakeful.server.app import create_app
 from wakeful.server.hosts import LOOPBACK, Hosts
 from wakeful.server.signin import SignIn
 
@@ -39,16 +39,9 @@ async def serving(
     A `host` beyond loopback needs `allowed_hosts`, which are by default those in WAKEFUL_ALLOWED_HOSTS.
     """
     allowed = allowed_hosts or os.environ.get("WAKEFUL_ALLOWED_HOSTS", "").replace(",", " ").split()
-    hosts, token = Hosts(host, allowed), api_token(runtime.state_dir)
-
-    def load() -> Any:
-        from wakeful.server.app import create_app
-
-        return create_app(runtime, token, codes, host=host, allowed_hosts=allowed)
-
-    runtime.metrics.enable()
+    hosts = Hosts(host, allowed)
     config = Config(
-        _LazyApp(load),
+        create_app(runtime, api_token(runtime.state_dir), codes, host=host, allowed_hosts=allowed),
         interface="asgi3",
         http=H11Protocol,  # httptools loses the body of a request that offers HTTP/2, as `curl --http2` does.
         ws="none",
@@ -71,20 +64,6 @@ async def serving(
         listener.close()
         runtime.begin_shutdown()
         await _disconnect(state)
-
-
-class _LazyApp:
-    """Importing the framework takes longer than all the rest of a start, and most `wakeful run`s get no request."""
-
-    def __init__(self, load: Callable[[], Any]) -> None:
-        self._load = load
-        self._app: Any = None
-        self._loading = asyncio.Lock()
-
-    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        async with self._loading:
-            self._app = self._app or await asyncio.to_thread(self._load)
-        await self._app(scope, receive, send)
 
 
 async def _listen(protocol: partial[H11Protocol], host: str, port: int) -> asyncio.Server:

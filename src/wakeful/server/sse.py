@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import msgspec
-from litestar.types import Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from wakeful.errors import Forbidden, Unauthorized, Unavailable
 from wakeful.schema.events import Event

@@ -4,11 +4,10 @@ import asyncio
 from typing import Any
 
 import msgspec
-from litestar import Request
-from litestar.response.base import ASGIResponse
-from litestar.types import Receive, Scope, Send
+from starlette.responses import Response
+from starlette.types import Receive, Scope, Send
 
-from wakeful.errors import NotFound, WakefulError
+from wakeful.errors import NotFound
 from wakeful.runtime import Runtime
 from wakeful.runtime.exchange import Exchange
 from wakeful.schema.events import Usage
@@ -19,7 +18,7 @@ from wakeful.server.openai.conversation import conversation
 from wakeful.server.openai.failures import ModelNotFound, RunCancelled, RunFailed, error_response
 from wakeful.server.openai.replies import Stream, Whole
 from wakeful.server.openai.request import read
-from wakeful.server.problems import MethodNotAllowed, unexpected
+from wakeful.server.problems import MethodNotAllowed, known
 from wakeful.server.routing import json_body
 from wakeful.tools.threads import in_thread
 
@@ -28,22 +27,21 @@ ROUTES = "GET /v1/models, GET /v1/models/{agent} and POST /v1/chat/completions"
 
 async def handle(scope: Scope, receive: Receive, send: Send) -> None:
     runtime = visitor_of(scope).runtime
-    request: Request[Any, Any, Any] = Request(scope, receive)
     path = scope["path"].strip("/").split("/")[1:]
     method = "POST" if path == ["chat", "completions"] else "GET"
     try:
         if method == "GET" and (path[:1] != ["models"] or len(path) > 2):
             raise NotFound(f"There is no such route. Of OpenAI's API, there are {ROUTES}.")
-        if request.method != method:
+        if scope["method"] != method:
             response = error_response(MethodNotAllowed(f"This route takes {method}."), {"allow": method})
         elif method == "POST":
-            await _complete(runtime, request, send)
+            await _complete(runtime, scope, receive, send)
             return
         else:
             found = await (_model(runtime, path[1]) if path[1:] else _listing(runtime))
-            response = ASGIResponse(body=msgspec.json.encode(found), media_type="application/json")
+            response = Response(msgspec.json.encode(found), media_type="application/json")
     except Exception as error:
-        response = error_response(_known(error))
+        response = error_response(known(error))
     await response(scope, receive, send)
 
 
@@ -60,8 +58,8 @@ async def _model(runtime: Runtime, name: str) -> dict[str, Any]:
     return models[name]
 
 
-async def _complete(runtime: Runtime, request: Request[Any, Any, Any], send: Send) -> None:
-    body = await in_thread(read, await json_body(runtime, request))
+async def _complete(runtime: Runtime, scope: Scope, receive: Receive, send: Send) -> None:
+    body = await in_thread(read, await json_body(runtime, scope, receive))
     history, asked = await in_thread(conversation, body.messages)
     reply: Whole | Stream | None = None
     # The reply ends after the block, so that a client which then tries again finds the tree closed.
@@ -74,14 +72,14 @@ async def _complete(runtime: Runtime, request: Request[Any, Any, Any], send: Sen
             output_schema=body.output_schema,
             budget_override=body.budget_override,
         ) as exchange:
-            reply = (Stream if body.stream else Whole)(request.scope, request.receive, send, body, exchange.request)
-            text, usage = await _wait(exchange, reply, request.receive)
+            reply = (Stream if body.stream else Whole)(scope, receive, send, body, exchange.request)
+            text, usage = await _wait(exchange, reply, receive)
     except Exception as error:
         if reply is None and isinstance(error, NotFound):
             raise ModelNotFound(str(error)) from None
         if reply is None:
             raise
-        await reply.fail(_known(error))
+        await reply.fail(known(error))
     else:
         await reply.answer(text, usage)
 
@@ -96,7 +94,3 @@ async def _wait(exchange: Exchange, reply: Whole | Stream, receive: Receive) -> 
         return request.content or "", await exchange.usage()
     finally:
         keeping_alive.cancel()
-
-
-def _known(error: Exception) -> WakefulError:
-    return error if isinstance(error, WakefulError) else unexpected(error)

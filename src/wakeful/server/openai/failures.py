@@ -1,7 +1,7 @@
 """Errors in OpenAI's shape."""
 
 import msgspec
-from litestar.response.base import ASGIResponse
+from starlette.responses import Response
 
 from wakeful import errors
 from wakeful.errors import WakefulError
@@ -30,11 +30,11 @@ def error_body(error: WakefulError) -> bytes:
     return msgspec.json.encode({"error": {"message": str(error), "type": kind, "param": param, "code": error.code}})
 
 
-def error_response(error: WakefulError, headers: dict[str, str] | None = None) -> ASGIResponse:
+def error_response(error: WakefulError, headers: dict[str, str] | None = None) -> Response:
     """Left to themselves, the SDKs repeat every 409 and 5xx twice, and each repeat would be a whole team."""
     status = status_of(type(error))
     retry = isinstance(error, errors.Unavailable) or status == 429
     headers = {**(headers or {}), "x-should-retry": str(retry).lower()}
     if status == 401:
         headers["www-authenticate"] = "Bearer"
-    return ASGIResponse(body=error_body(error), status_code=status, media_type="application/json", headers=headers)
+    return Response(error_body(error), status_code=status, media_type="application/json", headers=headers)

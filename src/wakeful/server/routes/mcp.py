@@ -3,16 +3,20 @@
 import asyncio
 from importlib import import_module
 
-from litestar import Request, asgi
-from litestar.types import Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
+from wakeful.errors import WakefulError
 from wakeful.server.guard import visitor_of
+from wakeful.server.problems import problem
 from wakeful.server.routing import json_body
 
 
-@asgi("/mcp", copy_scope=False)
 async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
     runtime = visitor_of(scope).runtime
-    body = await json_body(runtime, Request(scope, receive))
+    try:
+        body = await json_body(runtime, scope, receive)
+    except WakefulError as error:
+        await problem(error)(scope, receive, send)
+        return
     http = await asyncio.to_thread(import_module, "wakeful.server.mcp.http")  # The first time is slow.
     await http.answer(runtime, body, scope, receive, send)

@@ -1,8 +1,8 @@
 """The routes of agents, requests, sessions, the inbox and traces."""
 
-from litestar.types import Receive
 from msgspec import Struct
 from msgspec.structs import asdict
+from starlette.types import Receive
 
 from wakeful.errors import (
     AlreadyDecided,
