@@ -7,33 +7,25 @@
         await console.restart()              # on the same port, with the page left open
 
 A test fails on a page error, a breach of the Content-Security-Policy, or a request to another origin.
+The tests share one tab, and so one event loop: an async fixture here needs `loop_scope="session"`.
 """
 
 import os
 import shutil
-import signal
-import subprocess
 from contextlib import AsyncExitStack
 
 import pytest
+import pytest_asyncio
 from playwright.async_api import async_playwright, expect
 
+from tests.rig import Rig
 from wakeful.project.state import api_token
 from wakeful.server.serve import serving
+from wakeful.testing import ScriptedModel
 
 PATIENCE_MS = 15_000
-CHROMIUM_FLAGS = [
-    "--headless",
-    "--disable-gpu",
-    "--disable-quic",
-    "--disable-dev-shm-usage",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-    "--remote-debugging-port=0",
-]
+DESKTOP = {"width": 1280, "height": 800}
+CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 REPORT_VIOLATIONS = """
 document.addEventListener("securitypolicyviolation", (event) =>
   reportViolation(`${event.violatedDirective} refused ${event.blockedURI} at ${event.sourceFile}:${event.lineNumber}`));
@@ -49,45 +41,75 @@ def pytest_configure(config):
 def pytest_itemcollected(item):
     if "chromium" in item.fixturenames:
         item.add_marker(pytest.mark.browser)
+        item.add_marker(pytest.mark.asyncio(loop_scope="session"), append=False)
 
 
-@pytest.fixture(scope="session")
-def chromium(tmp_path_factory):
-    """The address of this process's one browser. Each test connects anew, since each has its own event loop."""
+@pytest_asyncio.fixture(scope="session", loop_scope="session")
+async def chromium(tmp_path_factory):
+    """This process's one tab. Playwright holds the browser by a pipe, so it ends with pytest, however that ends."""
     program = shutil.which("chromium")
     if not program:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("The console's tests need `chromium` on PATH.")
-    home = tmp_path_factory.mktemp("chromium")
-    as_root = ["--no-sandbox"] if os.geteuid() == 0 else []
-    with subprocess.Popen(
-        [program, *CHROMIUM_FLAGS, *as_root, f"--user-data-dir={home}", "about:blank"],
-        env={"PATH": os.environ["PATH"], "HOME": str(home)},
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-    ) as process:
-        try:
-            yield _address(process)
-        finally:
-            if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
+    environment = {"PATH": os.environ["PATH"], "HOME": str(tmp_path_factory.mktemp("chromium"))}
+    async with async_playwright() as playwright:
+        browser = await playwright.chromium.launch(executable_path=program, args=CHROMIUM_FLAGS, env=environment)
+        tab = Tab(await browser.new_page(viewport=DESKTOP, locale="en-US", reduced_motion="reduce"))
+        await tab.watch_for_faults()
+        yield tab
+        await browser.close()
 
 
-def _address(process):
-    said = []
-    for line in process.stderr:
-        if line.startswith("DevTools listening on "):
-            process.stderr.close()  # or Chromium would block once the pipe is full
-            return line.split()[-1]
-        said.append(line)
-    pytest.fail(f"Chromium didn't start:\n{''.join(said)}")
+# As the suite's own, but in the browser's event loop.
+@pytest_asyncio.fixture(loop_scope="session")
+async def model():
+    async with ScriptedModel() as model:
+        yield model
+
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def rig(model, tmp_path):
+    rig = Rig(model, tmp_path)
+    yield rig
+    await rig.stop()
+
+
+class Tab:
+    def __init__(self, page):
+        self.page = page
+        self.url = None
+        self.faults = []
+
+    async def watch_for_faults(self):
+        context = self.page.context
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("weberror", lambda failure: self.faults.append(failure.error.stack or failure.error.message))
+        context.on("request", self._check_origin)
+        await context.expose_function("reportViolation", lambda violation: self.faults.append(violation))
+        await context.add_init_script(REPORT_VIOLATIONS)
+
+    def _check_origin(self, request):
+        if not request.url.startswith((f"{self.url}/", f"blob:{self.url}/", "data:")):
+            self.faults.append(f"a request to another origin: {request.url}")
+
+    async def reset(self):
+        """Undo what a test may have done, and return its faults."""
+        page = self.page
+        if page.url.startswith("http"):
+            await page.evaluate("localStorage.clear()")
+        await page.goto("about:blank")
+        await page.unroute_all()
+        await page.context.set_offline(False)
+        await page.emulate_media(color_scheme="light")
+        if page.viewport_size != DESKTOP:
+            await page.set_viewport_size(DESKTOP)
+        faults, self.faults = self.faults, []
+        return faults
 
 
 class Console:
-    def __init__(self, rig, page):
-        self.rig, self.page = rig, page
+    def __init__(self, rig, tab):
+        self.rig, self.page, self._tab = rig, tab.page, tab
         self.url = None
-        self.faults = []
         self._port = 0
         self._server = AsyncExitStack()
 
@@ -132,31 +154,15 @@ class Console:
 
     async def _serve(self):
         self.url = await self._server.enter_async_context(serving(self.runtime, self._port))
+        self._tab.url = self.url
         self._port = int(self.url.rpartition(":")[2])
 
-    async def watch_for_faults(self):
-        context = self.page.context
-        context.on("weberror", lambda failure: self.faults.append(failure.error.stack or failure.error.message))
-        context.on("request", self._check_origin)
-        await context.expose_function("reportViolation", lambda violation: self.faults.append(violation))
-        await context.add_init_script(REPORT_VIOLATIONS)
 
-    def _check_origin(self, request):
-        if not request.url.startswith((f"{self.url}/", f"blob:{self.url}/", "data:")):
-            self.faults.append(f"a request to another origin: {request.url}")
-
-
-@pytest.fixture
+@pytest_asyncio.fixture(loop_scope="session")
 async def console(chromium, rig):
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.connect_over_cdp(chromium)
-        context = await browser.new_context(viewport={"width": 1280, "height": 800}, locale="en-US")
-        context.set_default_timeout(PATIENCE_MS)
-        console = Console(rig, await context.new_page())
-        await console.watch_for_faults()
-        try:
-            yield console
-        finally:
-            await context.close()
-            await console.stop()
-    assert not console.faults
+    console = Console(rig, chromium)
+    yield console
+    try:
+        assert not await chromium.reset()
+    finally:
+        await console.stop()

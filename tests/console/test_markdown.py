@@ -1,6 +1,6 @@
 import random
 
-import pytest
+import pytest_asyncio
 
 LINK = 'href="{0}" title="{0}" target="_blank" rel="noopener noreferrer"'
 A, B = LINK.format("https://a.test/"), LINK.format("https://a.test/b_(c)")
@@ -41,7 +41,7 @@ PIECES = ["\n", "\n", "\n\n", "- ", "1. ", "  ", "> ", "```", "# ", "|", "|-|\n"
 HOSTILE = ["[", "![", "*a ", "*a **b ", "_a_", "`a``", "[a](", '[a]( "', "> ", "- ", "1. ", "<https://", " ", "#", "|-"]
 
 
-@pytest.fixture
+@pytest_asyncio.fixture(loop_scope="session")
 async def page(console):
     await console.start("lead", signed_in=False)
     await console.open()

@@ -19,7 +19,7 @@ async def test_calls_are_allowed_and_denied_from_the_inbox(console, model):
     first, second = (page.get_by_role("listitem").filter(has_text=name).first for name in ("a.txt", "b.txt"))
     await expect(first).to_contain_text("First.")
     await first.get_by_role("button", name="Always allow").dblclick()
-    await expect(first.get_by_role("status")).to_have_text("Allowed")
+    await expect(first.get_by_role("status")).to_have_text("Allowed by you")
     await second.get_by_label("Reason for denying").fill("One is enough.")
     await page.keyboard.press("Enter")
 

@@ -3,7 +3,11 @@ from playwright.async_api import expect
 
 async def test_a_link_signs_in_once_and_leaves_no_secret_in_an_address(console):
     page, addresses = console.page, []
-    page.on("request", lambda request: addresses.append(request.url))
+
+    def note(request):
+        addresses.append(request.url)
+
+    page.on("request", note)
     await console.start("lead", signed_in=False)
     link = await console.signin_link()
 
@@ -17,6 +21,7 @@ async def test_a_link_signs_in_once_and_leaves_no_secret_in_an_address(console):
 
     await page.goto(link)
     await expect(page.get_by_role("alert")).to_contain_text("expired, or has been used")
+    page.remove_listener("request", note)
     assert not [address for address in addresses if console.token in address]
 
 
@@ -24,16 +29,16 @@ async def test_a_pasted_token_leads_to_the_page_that_was_asked_for_until_it_is_r
     page = console.page
     await console.start("lead", signed_in=False)
     await console.open("#/tasks")
-    field = page.get_by_label("paste the server")
+    field = page.get_by_label("paste a token")
 
     await field.fill("wrong")
     await field.press("Enter")
-    await expect(page.get_by_role("alert")).to_contain_text("this server\u2019s token")
+    await expect(page.get_by_role("alert")).to_contain_text("know that token")
     await field.fill(f" {console.token} ")
     await field.press("Enter")
     await expect(page.get_by_text("No tasks yet")).to_be_visible()
 
-    await page.evaluate("localStorage.setItem('wakeful.token', 'outdated'); location.hash = '/daemons'")
+    await page.evaluate("localStorage.setItem('wakeful.token /', 'outdated'); location.hash = '/daemons'")
     await expect(page.get_by_role("alert")).to_contain_text("no longer accepts your token")
 
 

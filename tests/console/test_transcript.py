@@ -1,7 +1,7 @@
 import asyncio
 import json
 
-import pytest
+import pytest_asyncio
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Server
 from playwright.async_api import expect
@@ -174,7 +174,7 @@ async def test_hostile_text_stays_text(console, model):
     assert await page.evaluate("window.hacked") is None
 
 
-@pytest.fixture
+@pytest_asyncio.fixture(loop_scope="session")
 async def deltas(monkeypatch):
     """A model whose stream the test writes piece by piece. None drops the connection."""
     queue = asyncio.Queue()

@@ -1,5 +1,5 @@
 // The public HTTP API. Every call takes `{query, signal, headers}` last, and throws an ApiError.
-import { getToken, setToken } from "./token.js";
+import { getToken, ROOT, setToken } from "./token.js";
 
 export class ApiError extends Error {
   /** `status` is 0 if the server didn't answer. */
@@ -13,6 +13,9 @@ export const get = (path, options) => json("GET", path, undefined, options);
 export const post = (path, body = {}, options = {}) => json("POST", path, body, options);
 export const put = (path, body, options) => json("PUT", path, body, options);
 export const del = (path, options) => json("DELETE", path, undefined, options);
+
+/** For `Idempotency-Key`. A page on plain HTTP, other than on loopback, has no `crypto.randomUUID`. */
+export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
 /** Yields the items of each page in turn. */
 export async function* pages(path, { query, ...options } = {}) {
@@ -113,7 +116,7 @@ async function json(method, path, body, options) {
 }
 
 async function request(method, path, body, { query = {}, signal, headers } = {}) {
-  const url = new URL(path, location.origin);
+  const url = new URL(`.${path}`, ROOT);
   for (const [name, value] of Object.entries(query)) if ((value ?? "") !== "") url.searchParams.set(name, value);
   const token = getToken();
   const response = await fetch(url, {

@@ -26,6 +26,11 @@ export function throttled(work, pause) {
   };
 }
 
+export function every(ms, work, signal) {
+  const timer = setInterval(work, ms);
+  signal.addEventListener("abort", () => clearInterval(timer));
+}
+
 /** Returns a function that shows items in `parent`. An unchanged item keeps its element, and so its focus and draft. */
 export function keyed(parent, render, { key = (item) => item.id, version = JSON.stringify } = {}) {
   let shown = new Map();

@@ -10,12 +10,12 @@ export function loadingState() {
 }
 
 export function errorState(error, retry) {
-  const missing = error.status === 404;
+  const refusal = { 403: "Not allowed", 404: "Not found" }[error.status];
   return h(
     "div",
-    { class: ["empty", !missing && "error"], role: "alert" },
-    h("h2", null, missing ? "Not found" : "Couldn’t load this"),
+    { class: ["empty", !refusal && "error"], role: "alert" },
+    h("h2", null, refusal ?? "Couldn’t load this"),
     h("p", null, error.message),
-    retry && !missing && h("button", { class: "button", type: "button", onclick: retry }, "Try again"),
+    retry && !refusal && h("button", { class: "button", type: "button", onclick: retry }, "Try again"),
   );
 }

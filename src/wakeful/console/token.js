@@ -1,5 +1,9 @@
-// The bearer token. It is kept per origin, so every tab signs in and out together.
-const KEY = "wakeful.token";
+// The bearer token. Every tab of one server signs in and out together.
+
+/** Where the server is, which may be under a path. */
+export const ROOT = new URL("..", import.meta.url);
+
+const KEY = `wakeful.token ${ROOT.pathname}`;
 const listeners = new Set();
 
 export const getToken = () => localStorage.getItem(KEY);

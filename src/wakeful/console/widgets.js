@@ -2,6 +2,7 @@
 import { h } from "./dom.js";
 import { ago, dateTime, spend, tokens } from "./format.js";
 import { icon } from "./icons.js";
+import { may, me } from "./me.js";
 
 const STATES = {
   running: ["Running", "running", "accent"],
@@ -28,6 +29,19 @@ export function look(state) {
 export function stateBadge(state) {
   const { word, shape, tone } = look(state);
   return h("span", { class: ["badge", tone] }, icon(shape), word);
+}
+
+/** Whose something is, unless it is the viewer's own. An admin's own is the project's. */
+export function ownerBadge({ owner }) {
+  const name = may("admin") ? owner : owner !== me.name && "shared";
+  return (
+    name &&
+    h(
+      "span",
+      { class: "badge owner", title: `Owner: ${owner ?? "the project"}` },
+      h("span", { class: "truncate" }, name),
+    )
+  );
 }
 
 export function spendFigure(spent) {

@@ -1,10 +1,11 @@
 // What surrounds every screen: the navigation, the connection's banner, the session tree and the shortcuts.
 import { fill, h } from "../dom.js";
 import { icon } from "../icons.js";
+import { may, me } from "../me.js";
 import { pending, watchPending } from "../pending.js";
 import { route } from "../router.js";
 import { overview } from "../sessions/overview.js";
-import { errorState } from "../states.js";
+import { emptyState, errorState } from "../states.js";
 import { status, subscribe, watch } from "../store.js";
 import { setToken } from "../token.js";
 import { button } from "../widgets.js";
@@ -13,13 +14,17 @@ import { themeSwitch } from "./theme.js";
 
 const SECTIONS = [
   { name: "Sessions", path: "sessions", shape: "sessions" },
-  { name: "Inbox", path: "inbox", shape: "inbox" },
+  { name: "Inbox", path: "inbox", shape: "inbox", scopes: ["read", "approve"] },
   { name: "Traces", path: "traces", shape: "traces" },
   { name: "Tasks", path: "tasks", shape: "tasks" },
-  { name: "Daemons", path: "daemons", shape: "clock" },
+  { name: "Daemons", path: "daemons", shape: "clock", scopes: ["admin"] },
   { name: "Memory", path: "memory", shape: "memory" },
   { name: "Spend", path: "spend", shape: "spend" },
 ];
+
+const isOffered = ({ scopes = ["read"] }) => may(...scopes);
+const offered = () => SECTIONS.filter(isOffered);
+const sectionAt = (path) => SECTIONS.find((section) => section.path === (path.split("/")[1] || "sessions"));
 
 const screen = (load) => async (outlet, options) => {
   const { mount } = await load().catch((error) => ({
@@ -46,10 +51,11 @@ const ROUTES = [
 ];
 
 export function mountFrame(root, signal) {
-  watch(signal);
+  if (may("read")) watch(signal);
   watchPending(signal);
+  const sections = offered();
   const count = h("span", { class: "count" });
-  const links = SECTIONS.map(({ name, path, shape }) =>
+  const links = sections.map(({ name, path, shape }) =>
     h("a", { href: `#/${path}` }, icon(shape), name, path === "inbox" && count),
   );
   const sessions = overview(signal);
@@ -64,9 +70,9 @@ export function mountFrame(root, signal) {
   }
 
   function onChange(path) {
-    const [, name, id] = path.split("/");
-    section = SECTIONS.find((candidate) => candidate.path === (name || "sessions"));
-    for (const [index, link] of links.entries()) link.ariaCurrent = SECTIONS[index] === section ? "page" : null;
+    const id = path.split("/")[2];
+    section = sections.find((candidate) => candidate === sectionAt(path));
+    for (const [index, link] of links.entries()) link.ariaCurrent = sections[index] === section ? "page" : null;
     main.dataset.layout = section !== SECTIONS[0] ? "screen" : id ? "split" : "tree";
     if (section === SECTIONS[0]) sessions.show(id);
     outlet.scrollTop = 0;
@@ -76,7 +82,13 @@ export function mountFrame(root, signal) {
   fill(root, h("div", { class: "frame" }, topBar(links), banner(signal), main));
   pending.addEventListener("change", label, { signal });
   addEventListener("keydown", onShortcut, { signal });
-  route(outlet, ROUTES, { signal, onChange });
+  const barred = SECTIONS.filter((each) => !isOffered(each)).map(({ path }) => [new RegExp(`^/${path}`), refuse]);
+  const home = () => (sections.length ? location.replace(`#/${sections[0].path}`) : refuse(outlet));
+  route(outlet, [...barred, ...(may("read") ? [] : [[/^\/$/, home]]), ...ROUTES], { signal, onChange });
+}
+
+function refuse(outlet) {
+  fill(outlet, emptyState("Not allowed", `The token ${me.name} doesn’t have the scope for this page.`));
 }
 
 function topBar(links) {
@@ -86,20 +98,21 @@ function topBar(links) {
     h(
       "a",
       { class: "brand", href: "#/" },
-      h("img", { src: "/console/icon.svg", alt: "", width: 22, height: 22 }),
+      h("img", { src: "console/icon.svg", alt: "", width: 22, height: 22 }),
       "Wakeful",
     ),
     h("nav", { "aria-label": "Sections" }, links),
     h(
       "div",
       { class: "actions" },
+      h("span", { class: "me truncate", title: `Signed in as ${me.name}: ${me.scopes.join(", ")}` }, me.name),
       themeSwitch(),
       h(
         "button",
         { class: "button quiet", type: "button", title: "Sign out", onclick: () => setToken(null) },
         icon("signOut"),
       ),
-      button([icon("plus"), "New"], () => openNew("chat"), "primary"),
+      may("chat") && button([icon("plus"), "New"], () => openNew("chat"), "primary"),
     ),
   );
 }
@@ -123,8 +136,8 @@ function onShortcut(event) {
   if (event.target.closest("input:not([type=radio]), textarea, select, dialog")) return;
   const search = () => [...document.querySelectorAll("input[type=search]")].find((field) => field.offsetParent);
   if (event.key === "/") search()?.focus();
-  else if (event.key === "n") openNew("chat");
-  else if (SECTIONS[event.key - 1]) location.hash = `/${SECTIONS[event.key - 1].path}`;
+  else if (event.key === "n" && may("chat")) openNew("chat");
+  else if (offered()[event.key - 1]) location.hash = `/${offered()[event.key - 1].path}`;
   else return;
   event.preventDefault();
 }

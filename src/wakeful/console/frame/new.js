@@ -1,5 +1,5 @@
 // The dialog that starts a chat or a task.
-import { all, post } from "../api.js";
+import { all, newKey, post } from "../api.js";
 import { fill, h } from "../dom.js";
 import { attempt, button, dialog, errorLine, segmented, textArea } from "../widgets.js";
 
@@ -20,10 +20,10 @@ export async function openNew(kind) {
   const limit = h("input", { class: "field", type: "number", min: 0.01, step: "any", placeholder: "Default" });
   const errors = errorLine();
   // The same form sent again, after an answer that was lost, starts nothing twice.
-  let key = crypto.randomUUID();
+  let key = newKey();
 
   const oninput = () => {
-    key = crypto.randomUUID();
+    key = newKey();
     draft = message.value;
   };
   const onsubmit = attempt(errors, async () => {

@@ -3,7 +3,7 @@ import { fill, h } from "../dom.js";
 import { setToken } from "../token.js";
 import { attempt, errorLine } from "../widgets.js";
 
-const WRONG_TOKEN = "That isn’t this server’s token.";
+const WRONG_TOKEN = "This server doesn’t know that token.";
 
 /** Signs in with the code in the address, if it has one, and takes the code out. Returns what went wrong. */
 export async function redeemLink() {
@@ -23,7 +23,7 @@ export function mountSignIn(root, notice) {
   const onsubmit = attempt(errors, async () => {
     const token = field.value.trim();
     if (!/^[ -~]+$/.test(token)) throw new Error(WRONG_TOKEN);
-    await get("/sessions", { query: { limit: 1 }, headers: { Authorization: `Bearer ${token}` } }).catch((error) => {
+    await get("/me", { headers: { Authorization: `Bearer ${token}` } }).catch((error) => {
       throw error.status === 401 ? new Error(WRONG_TOKEN) : error;
     });
     setToken(token);
@@ -34,7 +34,7 @@ export function mountSignIn(root, notice) {
     h(
       "main",
       { class: "signin" },
-      h("img", { src: "/console/icon.svg", alt: "", width: 40, height: 40 }),
+      h("img", { src: "console/icon.svg", alt: "", width: 40, height: 40 }),
       h("h1", null, "Sign in to Wakeful"),
       notice && h("p", { class: "notice", role: "alert" }, notice),
       h("p", { class: "muted" }, "Run this in your project’s folder for a link that signs you in."),
@@ -42,12 +42,16 @@ export function mountSignIn(root, notice) {
       h(
         "form",
         { class: "stack", onsubmit },
-        h("label", { for: "token" }, "Or paste the server’s token"),
+        h("label", { for: "token" }, "Or paste a token"),
         field,
         errors,
         h("button", { class: "button primary" }, "Sign in"),
       ),
-      h("p", { class: "muted small" }, "It is WAKEFUL_TOKEN, or else in the file “token” in the state folder."),
+      h(
+        "p",
+        { class: "muted small" },
+        "Use the one that you were given. The admin’s is WAKEFUL_TOKEN, or else in the state folder’s file “token”.",
+      ),
     ),
   );
   field.focus();

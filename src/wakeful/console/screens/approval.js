@@ -3,9 +3,10 @@ import { get, post } from "../api.js";
 import { fill, h } from "../dom.js";
 import { sessionName } from "../format.js";
 import { icon } from "../icons.js";
+import { byWhom, may, sessionHref } from "../me.js";
 import { hasHidden, reveal } from "../reveal.js";
 import { sessions } from "../store.js";
-import { attempt, button, errorLine, relativeTime, textArea } from "../widgets.js";
+import { attempt, button, errorLine, ownerBadge, relativeTime, textArea } from "../widgets.js";
 
 const OUTCOMES = {
   allowed: ["Allowed", "done", "ok"],
@@ -21,20 +22,21 @@ export function approvalCard(approval, onDecided) {
   const path = `/approvals/${approval.id}`;
   let settled = false;
 
-  function settle({ state, reason }) {
+  function settle({ state, reason, decided_by }) {
     if (settled || state === "pending") return;
     settled = true;
     const [word, shape, tone] = OUTCOMES[state];
     if (controls.contains(document.activeElement)) element.focus({ preventScroll: true });
     controls.style.minHeight = `${controls.offsetHeight}px`;
     element.classList.add("settled");
-    const badge = h("span", { class: ["badge", tone] }, icon(shape), word);
+    const badge = h("span", { class: ["badge", tone] }, icon(shape), word + byWhom(decided_by));
     fill(controls, h("p", { class: "actions", role: "status" }, badge, h("span", { class: "prose muted" }, reason)));
     onDecided();
   }
 
   const send = (suffix, body) => attempt(errors, async () => settle(await post(path + suffix, body())));
   const controls = h("div", null, isQuestion ? answerForm(send) : decisionForm(approval, send));
+  const href = sessionHref(approval.session_id, approval);
   const root = approval.root_id !== approval.session_id && sessions.get(approval.root_id);
   const element = h(
     "li",
@@ -45,12 +47,13 @@ export function approvalCard(approval, onDecided) {
       h(
         "h2",
         { class: "prose" },
-        h("a", { href: `#/sessions/${approval.session_id}` }, approval.agent),
+        h(href ? "a" : "strong", { href }, approval.agent),
         isQuestion ? " asks" : [" wants to use ", h("code", null, reveal(approval.tool))],
       ),
       h(
         "span",
         { class: "list-facts" },
+        ownerBadge(approval),
         root && h("span", { class: "truncate" }, `for ${sessionName(root)}`),
         relativeTime(approval.created_at),
       ),
@@ -85,9 +88,10 @@ function call({ subject, arguments: written, why, expires_at }) {
       ),
     h(
       "p",
-      { class: "muted small facts" },
-      h("span", null, "Held: ", reveal(why)),
-      expires_at && h("span", null, "expires ", relativeTime(expires_at)),
+      { class: "muted small prose" },
+      "Held: ",
+      reveal(why.replace(/\.$/, "")),
+      expires_at && [" · expires ", relativeTime(expires_at)],
     ),
   ];
 }
@@ -103,7 +107,13 @@ function argumentsOf(written) {
   }
 }
 
-function decisionForm({ rules }, send) {
+const notYours = (verb) =>
+  h("p", { class: "muted small" }, `Your token can’t ${verb} this. It waits for somebody who can.`);
+
+function decisionForm({ rules, owner }, send) {
+  if (!may("approve")) return notYours("decide");
+  // A grant holds only for the project's own sessions.
+  const grantable = may("admin") && !owner && rules.length > 0;
   const reason = h("input", {
     class: "field",
     placeholder: "Reason, if you deny it",
@@ -121,14 +131,14 @@ function decisionForm({ rules }, send) {
         send("", () => ({ decision: "allow" })),
         "primary",
       ),
-      rules.length > 0 &&
+      grantable &&
         button(
           "Always allow",
           send("", () => ({ decision: "always" })),
         ),
       h("form", { class: "actions", onsubmit: deny }, reason, h("button", { class: "button danger" }, "Deny")),
     ),
-    rules.length > 0 &&
+    grantable &&
       h(
         "p",
         { class: "muted small prose" },
@@ -139,19 +149,18 @@ function decisionForm({ rules }, send) {
 }
 
 function answerForm(send) {
+  const dismiss =
+    may("approve") &&
+    button(
+      "Let it decide",
+      send("", () => ({ decision: "deny" })),
+    );
+  if (!may("chat")) return h("div", { class: "actions" }, dismiss, notYours("answer"));
   const answer = textArea({ placeholder: "Your answer", "aria-label": "Your answer" });
   return h(
     "form",
     { class: "stack", onsubmit: send("/answer", () => ({ message: answer.value })) },
     answer,
-    h(
-      "div",
-      { class: "actions" },
-      h("button", { class: "button primary" }, "Answer"),
-      button(
-        "Let it decide",
-        send("", () => ({ decision: "deny" })),
-      ),
-    ),
+    h("div", { class: "actions" }, h("button", { class: "button primary" }, "Answer"), dismiss),
   );
 }

@@ -2,6 +2,7 @@
 import { get, post } from "../api.js";
 import { fill, h } from "../dom.js";
 import { liveList } from "../live.js";
+import { may } from "../me.js";
 import { pending, refreshPending } from "../pending.js";
 import { reveal } from "../reveal.js";
 import { emptyState } from "../states.js";
@@ -10,7 +11,7 @@ import { approvalCard } from "./approval.js";
 
 export function mount(outlet, { id, signal }) {
   const cards = new Map();
-  const grants = grantList(signal);
+  const grants = may("admin") ? grantList(signal) : null;
   const list = liveList({
     signal,
     kind: "cards",
@@ -18,7 +19,7 @@ export function mount(outlet, { id, signal }) {
     version: (approval) => approval.id,
     empty: () => emptyState("Nothing needs you", "When an agent wants approval or has a question, it appears here."),
     render(approval) {
-      const card = approvalCard(approval, grants.refresh);
+      const card = approvalCard(approval, () => grants?.refresh());
       cards.set(approval.id, card);
       if (approval.id === id) queueMicrotask(() => card.element.focus());
       return card.element;
@@ -39,10 +40,7 @@ export function mount(outlet, { id, signal }) {
   });
   pending.addEventListener("change", list.refresh, { signal });
   refreshPending();
-  fill(
-    outlet,
-    page("Inbox", "Approvals and questions from every agent, oldest first.", null, list.element, grants.element),
-  );
+  fill(outlet, page("Inbox", "Approvals and questions, oldest first.", null, list.element, grants?.element));
 }
 
 function grantList(signal) {

@@ -1,9 +1,20 @@
 import { all, del, first, get, post, put } from "../api.js";
 import { fill, h } from "../dom.js";
 import { liveList } from "../live.js";
+import { may, sessionHref } from "../me.js";
 import { reveal } from "../reveal.js";
 import { emptyState } from "../states.js";
-import { attempt, button, confirmFirst, dialog, errorLine, page, relativeTime, textArea } from "../widgets.js";
+import {
+  attempt,
+  button,
+  confirmFirst,
+  dialog,
+  errorLine,
+  ownerBadge,
+  page,
+  relativeTime,
+  textArea,
+} from "../widgets.js";
 
 const PROJECT = ":project";
 
@@ -20,7 +31,7 @@ export async function mount(outlet, { signal }) {
   const shelf = h(
     "select",
     { class: "field", "aria-label": "Whose memory", oninput },
-    h("option", { value: "" }, "All memory"),
+    h("option", { value: "" }, "Everything"),
     shelves([]),
   );
   const list = liveList({
@@ -32,7 +43,7 @@ export async function mount(outlet, { signal }) {
     empty: () =>
       search.value.trim()
         ? emptyState("No entries match", "Search is by whole words, and knows no synonyms.")
-        : emptyState("Nothing remembered yet", "Agents write here what they want to keep. You can too."),
+        : emptyState("Nothing remembered yet", "Agents write here what they want to keep."),
   });
   let agents = [];
   const exportAll = attempt(errors, async () =>
@@ -42,7 +53,7 @@ export async function mount(outlet, { signal }) {
     "div",
     { class: "actions" },
     button("Export", exportAll),
-    button("Add entry", () => add(agents, shelf.value, list.refresh)),
+    may("chat") && button("Add entry", () => add(agents, shelf.value, list.refresh)),
   );
   const toolbar = h("div", { class: "toolbar" }, search, shelf);
   fill(outlet, page("Memory", "Notes that outlive sessions.", actions, toolbar, errors, list.element));
@@ -55,12 +66,13 @@ export async function mount(outlet, { signal }) {
 }
 
 const shelves = (agents) => [
-  h("option", { value: PROJECT }, "Project"),
+  h("option", { value: PROJECT }, "All agents"),
   ...agents.map(({ name }) => h("option", null, name)),
 ];
 const scopeOf = (shelf) => (shelf === PROJECT ? { scope: "project" } : { agent: shelf });
 
 function entryRow(entry, refresh) {
+  const href = entry.session_id && sessionHref(entry.session_id, entry);
   const remove = () =>
     confirmFirst({ title: "Delete this entry?", text: reveal(entry.content), yes: "Delete entry", no: "Keep it" }, () =>
       del(`/memory/${entry.id}`, { query: { version: entry.version } }).finally(refresh),
@@ -72,23 +84,18 @@ function entryRow(entry, refresh) {
     h(
       "p",
       { class: "list-facts" },
-      h("span", { class: "badge" }, entry.agent ?? "Project"),
-      h(
-        "span",
-        null,
-        "by ",
-        entry.session_id
-          ? h("a", { href: `#/sessions/${entry.session_id}` }, entry.author)
-          : (entry.author ?? "a person"),
-      ),
+      h("span", { class: "badge" }, entry.agent ?? "All agents"),
+      ownerBadge(entry),
+      h("span", null, "by ", href ? h("a", { href }, entry.author) : (entry.author ?? "a person")),
       relativeTime(entry.updated_at),
     ),
-    h(
-      "div",
-      { class: "actions" },
-      button("Edit", () => edit(entry, refresh), "quiet"),
-      button("Delete", remove, "quiet"),
-    ),
+    may("chat") &&
+      h(
+        "div",
+        { class: "actions" },
+        button("Edit", () => edit(entry, refresh), "quiet"),
+        button("Delete", remove, "quiet"),
+      ),
   );
 }
 

@@ -2,6 +2,7 @@ import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { cost, spend, sumSpend, tokens } from "../format.js";
 import { keyed, throttled } from "../live.js";
+import { may, me } from "../me.js";
 import { emptyState, errorState, loadingState } from "../states.js";
 import { subscribe } from "../store.js";
 import { page, segmented, stat } from "../widgets.js";
@@ -30,7 +31,8 @@ export function mount(outlet, { signal }) {
     days = Number(value);
     load();
   });
-  fill(outlet, page("Spend", "By agent and day. Days are in UTC.", range, notice, body));
+  const whose = may("admin") ? "Everybody’s" : `Your own, as ${me.name}`;
+  fill(outlet, page("Spend", `${whose}, by agent and UTC day.`, range, notice, body));
   subscribe(throttled(load, 3000), { signal });
   load();
 }

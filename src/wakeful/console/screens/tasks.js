@@ -2,11 +2,13 @@ import { all, get, post } from "../api.js";
 import { fill, h } from "../dom.js";
 import { duration } from "../format.js";
 import { openNew } from "../frame/new.js";
-import { liveList } from "../live.js";
+import { every, liveList } from "../live.js";
+import { may, me, sessionHref } from "../me.js";
+import { UNWATCHED_POLL_MS } from "../pending.js";
 import { spellOut } from "../reveal.js";
 import { emptyState } from "../states.js";
 import { subscribe } from "../store.js";
-import { button, confirmFirst, page, relativeTime, spendFigure, stateBadge } from "../widgets.js";
+import { button, confirmFirst, ownerBadge, page, relativeTime, spendFigure, stateBadge } from "../widgets.js";
 
 /** With more changes than this, one listing is cheaper than a request for each. */
 const MOST_FETCHED_SINGLY = 10;
@@ -14,11 +16,13 @@ const MOST_FETCHED_SINGLY = 10;
 export function mount(outlet, { signal }) {
   const stale = new Set();
   let tasks = null;
+  let whole = false;
 
   async function load(count) {
     const ids = [...stale];
-    const known = ids.length > MOST_FETCHED_SINGLY ? null : tasks;
+    const known = whole || ids.length > MOST_FETCHED_SINGLY ? null : tasks;
     stale.clear();
+    whole = false;
     tasks = null; // So that a failure is followed by a whole listing.
     const fetched = await (known
       ? Promise.all(ids.map((id) => get(`/tasks/${id}`, { signal })))
@@ -29,11 +33,17 @@ export function mount(outlet, { signal }) {
   }
 
   const empty = () => emptyState("No tasks yet", "Hand an agent a job, and come back for the result.");
-  const list = liveList({ signal, load, empty, render: taskRow });
+  const list = liveList({ signal, load, empty, render: (task) => taskRow(task, reload) });
+  function reload() {
+    whole = true;
+    list.refresh();
+  }
+  if (me.shared.includes("tasks")) every(UNWATCHED_POLL_MS, () => document.hidden || reload(), signal);
   subscribe(
     (changed, { resync }) => {
       for (const session of changed) if (session.mode === "task") stale.add(session.id);
-      if (stale.size || resync) list.refresh();
+      if (resync) reload();
+      else if (stale.size) list.refresh();
     },
     { signal },
   );
@@ -42,29 +52,32 @@ export function mount(outlet, { signal }) {
     page(
       "Tasks",
       "Jobs in the background, open ones first.",
-      button("New task", () => openNew("task")),
+      may("chat") && button("New task", () => openNew("task")),
       list.element,
     ),
   );
 }
 
-function taskRow(task) {
+function taskRow(task, reload) {
   const question = {
     title: "Cancel this task?",
     text: "It ends for good, and its helpers stop.",
     yes: "Stop the task",
     no: "Keep going",
   };
-  const cancel = () => confirmFirst(question, () => post(`/tasks/${task.id}/cancel`));
+  const cancel = () => confirmFirst(question, () => post(`/tasks/${task.id}/cancel`).then(reload));
+  const href = sessionHref(task.id, task);
+  const inInbox = task.approval_id && (href || me.shared.includes("approvals"));
   const detail = task.question ? spellOut(task.question) : task.result;
   return h(
     "li",
     { class: "list-row" },
     h("span", { class: "list-state" }, stateBadge(task.paused ? "paused" : task.state)),
-    h("a", { class: "list-title truncate", href: `#/sessions/${task.id}` }, task.input.slice(0, 300)),
+    h(href ? "a" : "span", { class: "list-title truncate", href }, task.input.slice(0, 300)),
     h(
       "span",
       { class: "list-facts" },
+      ownerBadge(task),
       h("span", { class: "truncate" }, task.name ?? task.agent),
       task.finished_at && h("span", { class: "number" }, `took ${duration(task.finished_at - task.created_at)}`),
       spendFigure(task.spend),
@@ -75,8 +88,8 @@ function taskRow(task) {
       h(
         "div",
         { class: "list-actions actions" },
-        task.approval_id && h("a", { class: "button", href: `#/inbox/${task.approval_id}` }, "Review"),
-        button("Cancel", cancel, "quiet"),
+        inInbox && h("a", { class: "button", href: `#/inbox/${task.approval_id}` }, "Review"),
+        may("chat") && button("Cancel", cancel, "quiet"),
       ),
   );
 }

@@ -1,10 +1,11 @@
 import { first } from "../api.js";
 import { fill, h } from "../dom.js";
+import { titleOf } from "../format.js";
 import { liveList } from "../live.js";
 import { pending } from "../pending.js";
 import { emptyState } from "../states.js";
-import { subscribe } from "../store.js";
-import { page, relativeTime, stateBadge } from "../widgets.js";
+import { sessions, subscribe } from "../store.js";
+import { ownerBadge, page, relativeTime, stateBadge } from "../widgets.js";
 
 export function mount(outlet, { signal }) {
   fill(
@@ -22,7 +23,11 @@ export function traceList(sessionId, signal) {
       const { items, hasMore } = await first(count, "/traces", { query: { session_id: sessionId }, signal });
       const asking = new Set(pending.items?.map((approval) => approval.trace_id));
       return {
-        items: items.map((trace) => (asking.has(trace.id) ? { ...trace, state: "attention" } : trace)),
+        items: items.map((trace) => ({
+          ...trace,
+          state: asking.has(trace.id) ? "attention" : trace.state,
+          session: sessions.has(trace.session_id) && { owner: sessions.get(trace.session_id).owner },
+        })),
         hasMore,
       };
     },
@@ -35,10 +40,11 @@ export function traceList(sessionId, signal) {
           "a",
           { class: "list-row", href: `#/traces/${trace.id}` },
           h("span", { class: "list-state" }, stateBadge(trace.state)),
-          h("span", { class: "list-title truncate" }, trace.title || trace.id),
+          h("span", { class: "list-title truncate" }, titleOf(trace) || trace.id),
           h(
             "span",
             { class: "list-facts" },
+            trace.session && ownerBadge(trace.session),
             h("span", { class: "truncate" }, trace.agent),
             relativeTime(trace.created_at),
           ),

@@ -1,6 +1,7 @@
 // What a session is doing, in a word and in a line.
 import { ago, plural } from "../format.js";
 import { spellOut } from "../reveal.js";
+import { failureOf } from "./failures.js";
 
 const NAMES_SHOWN = 3;
 
@@ -31,8 +32,8 @@ function awaited(verb, waits) {
   return `${verb} ${names.join(", ")}${waits.length > NAMES_SHOWN ? ` and ${waits.length - NAMES_SHOWN} more` : ""}`;
 }
 
-/** The most pressing part comes first, since the line may be cut. */
-export function activityOf(session) {
+/** The most pressing part comes first, since the line may be cut. `onMore` is called if more becomes known. */
+export function activityOf(session, onMore) {
   const replies = session.waits.filter((wait) => wait.reason === "reply");
   const held = !session.tools.length && session.waits.some((wait) => wait.blocking || wait.reason === "tick");
   const [tool, ...others] = session.tools;
@@ -40,6 +41,7 @@ export function activityOf(session) {
     ? `${visible(tool.name)} ${visible(tool.preview)}${others.length ? ` (+${others.length})` : ""}`
     : "Thinking";
   return [
+    stateOf(session) === "failed" && visible(failureOf(session, onMore)),
     ...session.waits.filter((wait) => wait.reason !== "reply").map((wait) => WAITS[wait.reason](wait)),
     session.status === "running" && !held && working,
     awaited(

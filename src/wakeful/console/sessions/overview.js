@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 import { plural, spend } from "../format.js";
 import { openNew } from "../frame/new.js";
 import { keyed, throttled } from "../live.js";
+import { may } from "../me.js";
 import { emptyState, errorState, loadingState } from "../states.js";
 import { loadOlder, reload, sessions, status, subscribe } from "../store.js";
 import { button, segmented, stat } from "../widgets.js";
@@ -69,7 +70,8 @@ export function overview(signal) {
 
   function matches(session) {
     if (onlyActive && !isActive(session)) return false;
-    const text = `${session.instance_name ?? ""} ${session.agent} ${session.title ?? ""} ${session.id}`.toLowerCase();
+    const text =
+      `${session.instance_name ?? ""} ${session.agent} ${session.title ?? ""} ${session.owner ?? ""} ${session.id}`.toLowerCase();
     return search.value
       .toLowerCase()
       .split(/\s+/)
@@ -137,14 +139,14 @@ function figures(today) {
     ["Needs you", figure(approvals), { href: "#/inbox", tone: (approvals || note) && "warn", note }],
     ["Running", figure(counts.running)],
     ["Waiting", figure(counts.waiting)],
-    ["Cost today", today ? spend(today) : "–", { href: "#/spend" }],
+    [may("admin") ? "Cost today" : "Your cost today", today ? spend(today) : "–", { href: "#/spend" }],
   ];
 }
 
 function renderPlaceholder({ loaded, error, any }) {
   if (!loaded) return error ? errorState(status.error, reload) : loadingState();
-  if (any) return emptyState("No sessions match", "Search looks at names, first messages and ids.");
-  const start = button("Start a chat", () => openNew("chat"), "primary");
+  if (any) return emptyState("No sessions match", "Search looks at names, owners, first messages and ids.");
+  const start = may("chat") && button("Start a chat", () => openNew("chat"), "primary");
   return emptyState(
     "No sessions yet",
     "Give an agent something to do. It and its helpers will appear here as they work.",

@@ -1,14 +1,15 @@
 // One session: its header, above its transcript.
 import { post } from "../api.js";
 import { fill, h } from "../dom.js";
-import { plural, sessionName, tokens } from "../format.js";
+import { plural, sessionName, titleOf, tokens } from "../format.js";
 import { icon } from "../icons.js";
 import { keyed, throttled } from "../live.js";
+import { may } from "../me.js";
 import { traceList } from "../screens/traces.js";
 import { loadingState } from "../states.js";
 import { loadSession, sessions, subscribe } from "../store.js";
 import { mountTranscript } from "../transcript/view.js";
-import { attempt, button, confirmFirst, dialog, errorLine, spendFigure, stateBadge } from "../widgets.js";
+import { attempt, button, confirmFirst, dialog, errorLine, ownerBadge, spendFigure, stateBadge } from "../widgets.js";
 import { activityOf, stateOf } from "./activity.js";
 import { grow } from "./rows.js";
 
@@ -54,17 +55,17 @@ function header(id, signal) {
     node = nodes.get(id);
     const { session, parent } = node;
     const { agent, instance_name, mode, branch, cwd, spend } = session;
-    resume.hidden = !hasPaused(node);
-    cancel.hidden = !node.active;
+    resume.hidden = !may("chat") || !hasPaused(node);
+    cancel.hidden = !may("chat") || !node.active;
     trace.hidden = history.hidden = !session.trace_id;
     trace.href = `#/traces/${session.trace_id}`;
-    show.heading([{ name: sessionName(session), state: stateOf(session) }]);
+    show.heading([{ name: sessionName(session), state: stateOf(session), owner: session.owner }]);
     const boss = parent && { id: parent.session.id, name: sessionName(parent.session) };
     show.facts([
       { agent: instance_name && agent, mode, branch, cwd, spend, boss, total: node.spend, helpers: node.size - 1 },
     ]);
     const approval = session.waits.find((wait) => wait.approval_id)?.approval_id;
-    show.activity([{ text: activityOf(session), approval, title: session.title }]);
+    show.activity([{ text: activityOf(session, draw), approval, title: titleOf(session) }]);
   }
 
   subscribe(throttled(draw, 100), { signal });
@@ -90,8 +91,8 @@ function hasPaused(node) {
   return false;
 }
 
-function renderHeading({ name, state }) {
-  return h("div", null, h("h1", { class: "truncate" }, name), stateBadge(state));
+function renderHeading({ name, state, owner }) {
+  return h("div", null, h("h1", { class: "truncate" }, name), stateBadge(state), ownerBadge({ owner }));
 }
 
 function renderFacts({ agent, mode, branch, cwd, spend, boss, total, helpers }) {

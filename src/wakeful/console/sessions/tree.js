@@ -1,9 +1,9 @@
 // The session tree. Only the rows in view are in the document, and the focus stays on the tree itself.
 import { h } from "../dom.js";
-import { sessionName } from "../format.js";
+import { sessionName, titleOf } from "../format.js";
 import { icon } from "../icons.js";
 import { keyed } from "../live.js";
-import { look, relativeTime, spendFigure } from "../widgets.js";
+import { look, ownerBadge, relativeTime, spendFigure } from "../widgets.js";
 import { activityOf, stateOf } from "./activity.js";
 
 const OVERSCAN = 6;
@@ -27,7 +27,7 @@ export function sessionTree({ onToggle, signal }) {
     const start = Math.max(Math.floor(element.scrollTop / height) - OVERSCAN, 0);
     const inView = rows.slice(start, start + Math.ceil(element.clientHeight / height) + 2 * OVERSCAN);
     canvas.style.paddingTop = `${start * height}px`;
-    show(inView.map(describe));
+    show(inView.map((row) => describe(row, draw)));
     for (const row of canvas.children) {
       row.ariaSelected = row.dataset.id === selected;
       row.classList.toggle("cursor", row.dataset.id === cursor);
@@ -106,7 +106,7 @@ export function sessionTree({ onToggle, signal }) {
 }
 
 /** All that a row shows, so that it is redrawn only when that changes. */
-function describe({ id, node, open, position, siblings }) {
+function describe({ id, node, open, position, siblings }, redraw) {
   const { session } = node;
   return {
     id,
@@ -115,9 +115,10 @@ function describe({ id, node, open, position, siblings }) {
     siblings,
     depth: node.depth,
     name: sessionName(session),
-    title: session.title,
+    title: titleOf(session),
+    owner: session.owner,
     state: stateOf(session),
-    activity: activityOf(session),
+    activity: activityOf(session, redraw),
     spend: node.spend,
     updated: session.updated_at,
     folded: open === false ? node.size - 1 : 0,
@@ -147,6 +148,7 @@ function renderRow(row) {
       "span",
       { class: "row-name" },
       h("bdi", { class: "truncate" }, row.name),
+      !row.depth && ownerBadge(row),
       row.folded > 0 &&
         h(
           "span",

@@ -1,5 +1,6 @@
 // A trace as lanes of runs, waits and mail. Times are Unix seconds, and what hasn't ended has an `end` of Infinity.
 import { sessionName, sumSpend } from "../format.js";
+import { nameOrYou } from "../me.js";
 import { lastAtMost, subtract, union } from "./spans.js";
 
 const OPEN = ["queued", "read", "held"];
@@ -55,7 +56,9 @@ function lanesInTreeOrder({ sessions, mail }) {
   const newestFirst = [...known.values()].sort((a, b) => b.created_at - a.created_at || (a.id < b.id ? 1 : -1));
   const children = Map.groupBy(newestFirst, ({ parent_id }) => (known.has(parent_id) ? parent_id : null));
   // Only a daemon's tick begins a trace with a notice.
-  const lanes = [{ ...newLane(null, 0, 0), name: mail[0].kind === "notice" ? "The schedule" : "You" }];
+  const lanes = [
+    { ...newLane(null, 0, 0), name: mail[0].kind === "notice" ? "The schedule" : nameOrYou(mail[0].sent_by) },
+  ];
   const stack = (children.get(null) ?? []).map((session) => [session, 0]);
   while (stack.length) {
     const [session, depth] = stack.pop();

@@ -8,6 +8,7 @@ const CURVED_LANES = 8;
 const CROWD = 60;
 const STUB_PIXELS = 16;
 const WAKE_RADIUS = 5;
+const LABEL_CLEARANCE = 7;
 
 /** The paths' classes, from back to front. */
 export const LAYERS = [
@@ -142,15 +143,16 @@ function labelArrows(scene, arrows, { box, y, rowHeight }) {
     const height = y(item.lane) + (Math.sign(item.to.index - item.lane.index) * rowHeight) / 2;
     const [x] = points.reduce((a, b) => (Math.abs(a[1] - height) < Math.abs(b[1] - height) ? a : b));
     const half = widthOf(text) / 2;
+    const across = (middle) => Array.from({ length: text.length + 1 }, (_, n) => middle - half + n * CHARACTER_PIXELS);
     const isFree = ([middle, level]) =>
       middle - half > box.left &&
       middle + half < box.right &&
       scene.labels.every((o) => Math.abs(o.y - level) > 13 || Math.abs(o.x - middle) > half + widthOf(o.text) / 2) &&
-      arrows.every((o) => [-1, -0.5, 0, 0.5, 1].every((t) => distance([middle + t * half, level], o.points) > 4));
+      arrows.every((o) => across(middle).every((at) => distance([at, level], o.points) > LABEL_CLEARANCE));
     const place = [
-      [x + half + 6, height],
-      [x - half - 6, height],
-      [x + half + 12, height],
+      [x + half + 8, height],
+      [x - half - 8, height],
+      [x + half + 14, height],
     ].find(isFree);
     if (place) scene.labels.push({ kind: `kind ${item.kind}`, text, x: place[0], y: place[1] });
   }

@@ -41,16 +41,21 @@ export function totals(model) {
   const unpriced = trace.unpriced_tokens > 0;
   const price = unpriced && !trace.cost_usd ? "–" : spend(trace);
   const noLimit = unpriced ? `${tokens(trace.unpriced_tokens)} tokens have no price` : "no limit";
+  // A budget's clock skips waits for people, and is read only between steps, so its figure would contradict this one.
+  const ofWork = (_used, limit) => `limit: ${duration(limit).replace(/ 0[ms]$/, "")} of work`;
+  // Traces can share a budget, and then it has counted more than this one.
+  const against = (format, own) => (used, limit) =>
+    format(used) === format(own) ? `limit: ${format(limit)}` : `budget: ${format(used)} of ${format(limit)}`;
+  const { length: sessions } = trace.sessions;
   return [
-    total("Time", duration(endOf(model) - model.moments[0]), budget.wall_seconds, limits.max_wall_seconds, duration),
-    total("Sessions", count(trace.sessions.length), budget.sessions, limits.max_sessions, count),
-    total("Tokens", tokens(trace.tokens), budget.tokens, limits.max_tokens, tokens),
-    total("Cost", price, budget.cost_usd, limits.max_cost_usd, cost, noLimit),
+    total("Time", duration(endOf(model) - model.moments[0]), budget.wall_seconds, limits.max_wall_seconds, ofWork),
+    total("Sessions", count(sessions), budget.sessions, limits.max_sessions, against(count, sessions)),
+    total("Tokens", tokens(trace.tokens), budget.tokens, limits.max_tokens, against(tokens, trace.tokens)),
+    total("Cost", price, budget.cost_usd, limits.max_cost_usd, against(cost, trace.cost_usd), noLimit),
   ];
 }
 
-/** `used` may differ from the trace's own `value`: traces can share a budget, and it doesn't count every wait. */
-function total(name, value, used, limit, format, otherwise = "no limit") {
+function total(name, value, used, limit, note, otherwise = "no limit") {
   const limited = typeof limit === "number";
   const share = limited ? Math.min(1, used / limit || 0) : 0;
   return h(
@@ -62,7 +67,7 @@ function total(name, value, used, limit, format, otherwise = "no limit") {
       "dd",
       { class: "muted small" },
       h("i", { class: ["trace-meter", share >= NEARLY_SPENT && "high"], style: { "--share": share } }),
-      limited ? `budget: ${format(used)} of ${format(limit).replace(/ 0[ms]$/, "")}` : otherwise,
+      limited ? note(used, limit) : otherwise,
     ),
   );
 }

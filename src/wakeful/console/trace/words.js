@@ -1,5 +1,6 @@
 // What the picture's marks say, for their labels, the details and the list.
-import { duration, plural, spend, tokens } from "../format.js";
+import { duration, plural, spend, titleOf, tokens } from "../format.js";
+import { byWhom, nameOrYou } from "../me.js";
 import { awaited } from "./model.js";
 
 export const MAIL = {
@@ -40,7 +41,11 @@ export function describe(item, now) {
   const lasted = end === Infinity ? `${duration(now - start)} so far` : `took ${duration(end - start)}`;
   if (item.type === "mail") return describeMail(item);
   if (item.type === "wait") {
-    const how = item.approval?.state ?? (item.blocking ? "in a blocking call" : lane.id && "idle, at no cost");
+    const how = item.approval
+      ? item.approval.state + byWhom(item.approval.decided_by)
+      : item.blocking
+        ? "in a blocking call"
+        : lane.id && "idle, at no cost";
     const facts = [lasted, how].filter(Boolean);
     return { title: `${lane.name}, ${waitingFor(item)}`, facts, text: item.approval?.subject };
   }
@@ -61,6 +66,11 @@ function describeMail({ kind, lane, to, receipt, question, woke }) {
     woke && `woke ${to.name}`,
     receipt.note,
   ];
-  const title = `${MAIL[kind]} from ${inSentence(lane)} to ${inSentence(to)}`;
-  return { title, facts: facts.filter(Boolean), text: receipt.text };
+  const sender = inSentence(!lane.id && receipt.sent_by ? { name: nameOrYou(receipt.sent_by) } : lane);
+  const title = `${MAIL[kind]} from ${sender} to ${inSentence(to)}`;
+  return {
+    title,
+    facts: facts.filter(Boolean),
+    text: !lane.id && kind === "notice" ? titleOf({ title: receipt.text }) : receipt.text,
+  };
 }

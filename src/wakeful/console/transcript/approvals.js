@@ -1,6 +1,7 @@
 // Where a session waits for a person: a call that needs approval, or a question.
 import { get, post } from "../api.js";
 import { fill, h } from "../dom.js";
+import { byWhom, may } from "../me.js";
 import { spellOut } from "../reveal.js";
 import { approvalCard } from "../screens/approval.js";
 import { attempt, button, errorLine } from "../widgets.js";
@@ -13,14 +14,14 @@ const OUTCOMES = {
   denied: ["Denied", "danger"],
   expired: ["Expired"],
   cancelled: ["Withdrawn"],
-  pending: ["Waiting for you", "warn"],
+  pending: ["Waiting", "warn"],
 };
 
-export function approvalRow({ event, state }, context) {
+export function approvalRow({ event, state, by }, context) {
   const path = `/approvals/${encodeURIComponent(event.approval_id)}`;
   const load = (node, draw) => fetchInto(node, () => get(path, { signal: context.signal }), draw, context);
   const [word, tone] = OUTCOMES[state] ?? [];
-  const badge = word && h("span", { class: ["badge", tone] }, word);
+  const badge = word && h("span", { class: ["badge", tone] }, word + byWhom(by));
   if (event.kind === "question") {
     const body = h("div", null, event.preview);
     const header = h(
@@ -59,7 +60,12 @@ function choices(path, { beginAnswer }) {
   const errors = errorLine();
   const dismiss = attempt(errors, () => post(path, { decision: "deny" }));
   return [
-    h("div", { class: "actions" }, button("Write an answer", beginAnswer), button("Let it decide", dismiss)),
+    h(
+      "div",
+      { class: "actions" },
+      may("chat") && button("Write an answer", beginAnswer),
+      may("approve") && button("Let it decide", dismiss),
+    ),
     errors,
   ];
 }

@@ -1,10 +1,11 @@
 // The box for messages to a session, and for the answer to its question.
-import { get, post } from "../api.js";
+import { get, newKey, post } from "../api.js";
 import { fill, h } from "../dom.js";
 import { sessionName } from "../format.js";
 
 /** By session: the unsent `text`, and the `attempt` whose outcome isn't known. They outlive a visit to another page. */
 const drafts = new Map();
+const PHONE = matchMedia("(max-width: 760px), (hover: none) and (pointer: coarse)");
 
 export function composer(sessionId, { onSent }) {
   if (!drafts.has(sessionId)) drafts.set(sessionId, { text: "", attempt: null });
@@ -49,7 +50,8 @@ export function composer(sessionId, { onSent }) {
     if (session.status === "paused") return "It reads this once it is resumed.";
     if (followup.checked) return "It reads this when its present work is done.";
     if (questionId) return "This won’t answer its question.";
-    return session.status === "running" ? "It reads this before its next step." : "Shift+Enter for a new line";
+    if (session.status === "running") return "It reads this before its next step.";
+    return PHONE.matches ? "" : "Shift+Enter for a new line";
   }
 
   function onkeydown(event) {
@@ -67,7 +69,7 @@ export function composer(sessionId, { onSent }) {
     if (draft.attempt?.text !== text) {
       draft.attempt = {
         text,
-        key: crypto.randomUUID(),
+        key: newKey(),
         followup: followup.checked,
         answers: answering.checked && questionId,
       };

@@ -7,10 +7,12 @@ export const textButton = (label, onclick) => h("button", { class: "text-button"
 
 export function copyButton(getText, label) {
   const button = textButton(label, async () => {
-    button.textContent = await navigator.clipboard.writeText(getText()).then(
-      () => "Copied",
-      () => "Couldn’t copy",
-    );
+    try {
+      await navigator.clipboard.writeText(getText());
+      fill(button, "Copied");
+    } catch {
+      fill(button, "Couldn’t copy");
+    }
     setTimeout(() => fill(button, label), 1500);
   });
   return button;

@@ -1,4 +1,7 @@
 // What a stretch of the log looks like: a pure function from events to the entries that are drawn.
+import { byWhom } from "../me.js";
+
+const SPAWNERS = /(?:agent_spawn|task_create)$/;
 
 /** Each entry has a `kind`, a `key` that stays the same as the log grows, and the `seq` of its place in the log. */
 export function entriesOf({ events, unread, atEnd }) {
@@ -23,16 +26,26 @@ function index(events) {
     handed: new Set(),
     /** The stops that ended a run, whose own marker tells the reason. */
     explained: new Set(),
+    /** By the seq of a run's end, who stopped it. */
+    stoppers: new Map(),
+    /** The spawns that a call's row tells of already. */
+    called: new Set(),
   };
   let ended = null;
+  let spawning = false;
   events.forEach((event, at) => {
     if (event.type === "mail.queued") facts.queued.set(event.mail_id, event);
     else if (event.type === "request.updated") facts.updates.set(event.request_id, event);
-    else if (event.type === "approval.decided") facts.decisions.set(event.approval_id, event.state);
+    else if (event.type === "approval.decided") facts.decisions.set(event.approval_id, event);
     else if (event.type === "session.closed") facts.closed = true;
+    else if (event.type === "chat.iteration") spawning = event.tool_calls?.some(({ name }) => SPAWNERS.test(name));
+    else if (event.type === "session.spawned" && spawning) facts.called.add(event.seq);
     else if (event.type === "run.finished") ended = event;
     else if (event.type === "session.stopped") {
-      if (ended?.reason === event.reason) facts.explained.add(event.seq);
+      if (ended?.reason === event.reason) {
+        facts.explained.add(event.seq);
+        facts.stoppers.set(ended.seq, event.by);
+      }
       ended = null;
     } else if (event.type === "tool.result") {
       facts.results.set(event.call_id, event);
@@ -49,6 +62,9 @@ function mail(event, state, { queued, updates }) {
 }
 
 const marker = (label, more) => ({ kind: "marker", label, ...more });
+
+/** A stop's reason, unless its label has said as much. */
+const news = (reason) => (reason === "Cancelled by a person." ? null : reason);
 
 const READERS = {
   // Other mail is drawn where it is read, which is where the model has it.
@@ -84,17 +100,24 @@ const READERS = {
     return marker({ notice: "Tick", reply: "Woken by an answer" }[cause?.kind] ?? "Run started", { key, traceId });
   },
 
-  "run.finished"({ outcome, reason, waiting }) {
+  "run.finished"({ outcome, reason, waiting, seq }, { stoppers }) {
     if (outcome === "completed") return waiting ? marker("Resting until an answer comes") : null;
-    return marker(outcome === "failed" ? "Failed" : "Cancelled", { reason, tone: outcome === "failed" && "danger" });
+    if (outcome === "failed") return marker("Failed", { reason, tone: "danger" });
+    // The key changes once it is known who, as that comes an event later.
+    return marker(`Cancelled${byWhom(stoppers.get(seq))}`, {
+      key: `end ${seq} ${stoppers.has(seq)}`,
+      reason: news(reason),
+    });
   },
 
-  "session.stopped": ({ reason, seq }, { explained }) => (explained.has(seq) ? null : marker("Stopped", { reason })),
+  "session.stopped": ({ reason, seq, by }, { explained }) =>
+    explained.has(seq) ? null : marker(`Stopped${byWhom(by)}`, { reason: news(reason) }),
   "run.resumed": () => marker("Resumed after an interruption"),
   "run.paused": ({ reason }) => marker("Paused", { reason, tone: "warn" }),
   "session.created": ({ parent_id }) => (parent_id ? marker("Started by", { who: [parent_id] }) : null),
-  "session.spawned": ({ child_id }) => marker("Started", { who: [child_id] }),
-  "session.closed": () => marker("Closed"),
+  "session.spawned": ({ child_id, seq }, { called }) =>
+    called.has(seq) ? null : marker("Started", { who: [child_id] }),
+  "session.closed": ({ by }) => marker(`Closed${byWhom(by)}`),
   "answer.rejected": ({ reason }) => marker("The answer didn’t fit the schema", { reason, tone: "warn" }),
   "usage.charged": () => marker("A model call was cut short"),
   "tick.scheduled": ({ due_at }) => marker(due_at ? "Next tick" : "No next tick", { at: due_at }),
@@ -105,8 +128,8 @@ const READERS = {
       : marker("Older turns were shortened"),
 
   "approval.requested"({ approval_id }, { decisions, atEnd }) {
-    const state = decisions.get(approval_id) ?? (atEnd ? "pending" : null);
-    return { kind: "approval", key: `${approval_id} ${state}`, state };
+    const { state = atEnd ? "pending" : null, by } = decisions.get(approval_id) ?? {};
+    return { kind: "approval", key: `${approval_id} ${state}`, state, by };
   },
 };
 

@@ -2,6 +2,7 @@
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { plural } from "../format.js";
+import { nameOrYou } from "../me.js";
 import { fetchInto, sessionLink, time } from "./controls.js";
 import { withoutReminder } from "./entries.js";
 import { longText } from "./long-text.js";
@@ -31,9 +32,13 @@ export function mailRow(entry, context) {
   let requestState = null;
   let fetched = false;
 
-  function draw({ kind, reply_kind, from_session_id, from_name, followup }, text, at, images) {
+  function draw({ kind, reply_kind, from_session_id, from_name, followup, by, sent_by }, text, at, images) {
     const fromRuntime = !from_session_id && kind === "notice";
-    const sender = from_session_id ? sessionLink(from_session_id, from_name) : fromRuntime ? "Schedule" : "You";
+    const sender = from_session_id
+      ? sessionLink(from_session_id, from_name)
+      : fromRuntime
+        ? "Schedule"
+        : nameOrYou(by ?? sent_by);
     const label = followup ? "follow-up" : kind === "reply" ? (REPLY_KINDS[reply_kind] ?? "answer") : kind;
     node.dataset.from = from_session_id ? "session" : fromRuntime ? "runtime" : "outside";
     node.dataset.kind = reply_kind ?? kind;

@@ -1,6 +1,7 @@
 // A session's transcript, live, with a box to message it.
 import { fill, h } from "../dom.js";
 import { plural } from "../format.js";
+import { may } from "../me.js";
 import { emptyState, errorState, loadingState } from "../states.js";
 import { loadSession, sessions, subscribe } from "../store.js";
 import { composer } from "./composer.js";
@@ -38,7 +39,7 @@ class Transcript {
   #list = h("div", { class: "entries" });
   #mailbox = h("div", { class: "entries mailbox" });
   #overflow = h("p", { class: "aside" });
-  #blank = emptyState("No messages yet", "Write below to give this session its first job.");
+  #blank = emptyState("No messages yet", may("chat") && "Write below to give this session its first job.");
   #problem = h("p", { class: "error-text transcript-problem", role: "alert" });
   #news = h("p", { class: "visually-hidden", role: "status" });
   #jump = h("button", { class: "button jump", type: "button", onclick: () => this.#toEnd() }, "↓ Latest");
@@ -75,7 +76,7 @@ class Transcript {
       beginAnswer: this.composer.beginAnswer,
       onFocusLost: () => scroller.focus({ preventScroll: true }),
     });
-    const foot = h("div", { class: "transcript-foot" }, this.#jump, this.#problem, this.composer.node);
+    const foot = h("div", { class: "transcript-foot" }, this.#jump, this.#problem, may("chat") && this.composer.node);
     fill(element, h("div", { class: "transcript" }, scroller, foot, this.#news));
   }
 
