@@ -97,12 +97,17 @@ async def model():
 
 
 @pytest.fixture
-async def runtime(model, tmp_path, monkeypatch):
+def agents():
+    return AGENTS
+
+
+@pytest.fixture
+async def runtime(model, agents, tmp_path, monkeypatch):
     monkeypatch.setenv("WAKEFUL_TOKEN", TOKEN)
     (tmp_path / "work/src").mkdir(parents=True)
     places = {"workspace": tmp_path / "work", "state_dir": tmp_path / "state"}
     async with Runtime(
-        agents=AGENTS, providers=model.providers, model=model.name, settings=SETTINGS, **places
+        agents=agents, providers=model.providers, model=model.name, settings=SETTINGS, **places
     ) as runtime:
         yield runtime
 

@@ -22,7 +22,7 @@ def resolve(document, content):
 
 async def test_every_reference_resolves(document):
     named = set(re.findall(r'"#/components/schemas/([^"]+)"', json.dumps(document)))
-    assert named == document["components"]["schemas"].keys() - {"Event", "Changes"}
+    assert named == document["components"]["schemas"].keys()
 
 
 async def test_chat_is_described_in_full(document):

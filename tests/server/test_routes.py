@@ -180,3 +180,14 @@ async def test_bad_images_and_schemas_are_refused_by_field(api, tmp_path):
         problem = await api.problem("POST", CHAT, {"message": "go", **fields})
         assert (problem["status"], problem["field"]) == refusal
     assert (await api.get("/sessions"))["items"] == []
+
+
+async def test_a_new_session_goes_on_from_a_history(api, model):
+    model.script("lead", say("Cold."))
+    history = [{"role": "user", "content": "I'm in Oslo."}, {"role": "assistant", "content": "Noted."}]
+    session_id = (await api.chat("How is it?", history=history))["session_id"]
+    turns = (await api.get(f"/sessions/{session_id}/messages"))["items"]
+    assert [turn["role"] for turn in turns] == ["user", "assistant"] * 2 and turns[1]["content"] == "Noted."
+    for bad, field in ({"session_id": session_id}, "history"), ({"history": [{"role": "tool"}]}, "history[0].role"):
+        problem = await api.problem("POST", "/agents/lead/chat", {"message": "go", "history": history, **bad})
+        assert (problem["status"], problem["field"]) == (400, field)

@@ -10,6 +10,7 @@ from wakeful.schema.config import BudgetOverride, Count
 from wakeful.schema.views import Wait
 
 WaitFor = Annotated[Wait, Meta(description="`reply`: the first of any kind. `final`: until settled. `none`: no wait.")]
+Images = Annotated[list[str], Meta(description="PNG, JPEG, GIF or WebP, each in base64 or as a data URL.")]
 Model = Annotated[str | None, Meta(description="`PROVIDER:MODEL`, in place of the agent's.")]
 
 
@@ -17,9 +18,16 @@ class Input(Struct, forbid_unknown_fields=True):
     pass
 
 
+class PastTurnBody(Input):
+    role: Literal["user", "assistant"]
+    content: str
+    images: Images = []
+
+
 class ChatBody(Input):
     message: str
-    images: Annotated[list[str], Meta(description="PNG, JPEG, GIF or WebP, each in base64 or as a data URL.")] = []
+    images: Images = []
+    history: Annotated[list[PastTurnBody], Meta(description="The earlier turns of a new session.")] = []
     output_schema: Annotated[
         dict[str, Any] | None, Meta(description="A JSON schema for the final answer, which is then also in `output`.")
     ] = None

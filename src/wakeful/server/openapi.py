@@ -14,6 +14,7 @@ from wakeful.server.guard import PUBLIC_PATHS
 from wakeful.server.routing import PATH_PARAMETER, Accepted, Route, Text
 
 Json = dict[str, Any]
+REFERENCE = "#/components/schemas/{name}"
 ANY_ROUTE_RAISES = [InvalidInput, TooLarge, Unavailable, problems.ForeignHost, problems.ForeignOrigin]
 
 
@@ -41,7 +42,7 @@ class _Schemas:
         self.components: Json = {}
 
     def of(self, kind: Any) -> Json:
-        [schema], components = msgspec.json.schema_components([kind], ref_template="#/components/schemas/{name}")
+        [schema], components = msgspec.json.schema_components([kind], ref_template=REFERENCE)
         self.components.update(components)
         return schema
 
@@ -83,8 +84,11 @@ def _successes(route: Route, schemas: _Schemas) -> Json:
     returns = route.types["return"]
     if get_origin(returns) is sse.EventStream:
         name = "Changes" if get_args(returns) == (Changes,) else "Event"
-        description = f"Server-sent events. Each one's data is JSON: see the schema `{name}`."
-        return {"200": _response(description, sse.MEDIA_TYPE, {"type": "string"})}
+        content = {"$ref": REFERENCE.format(name=name)}
+        data = {"type": "string", "contentMediaType": "application/json", "contentSchema": content}
+        fields = {"id": {"type": "string"}, "event": {"type": "string"}, "data": data}
+        event = {"type": "object", "properties": fields, "required": ["data"]}
+        return {"200": _response("Server-sent events. The schema is that of each one.", sse.MEDIA_TYPE, event)}
     if returns is Text:
         return {"200": _response("OK", "text/plain", {"type": "string"})}
     if get_origin(returns) is Accepted:

@@ -99,10 +99,10 @@ class Stream(Reply):
         await self._write(self._delta({}, "stop"))
         if self._body.stream_options.include_usage:
             await self._write(self._chunk([], _usage(usage)))
-        await self._write(_event(b"[DONE]"), more=False)
+        await self._write(sse.data_frame(b"[DONE]"), more=False)
 
     async def fail(self, error: WakefulError) -> None:
-        await self._write(_event(error_body(error)) + _event(b"[DONE]"), more=False)
+        await self._write(sse.data_frame(error_body(error)) + sse.data_frame(b"[DONE]"), more=False)
 
     def _opening(self) -> bytes:
         return self._delta({"role": "assistant", "content": ""})
@@ -112,7 +112,7 @@ class Stream(Reply):
 
     def _chunk(self, choices: list[Json], usage: Json | None) -> bytes:
         counted = {"usage": usage} if self._body.stream_options.include_usage else {}
-        return _event(self._encode("chat.completion.chunk", choices=choices, **counted))
+        return sse.data_frame(self._encode("chat.completion.chunk", choices=choices, **counted))
 
 
 def _patience(scope: Scope) -> float:
@@ -121,12 +121,6 @@ def _patience(scope: Scope) -> float:
         if (timeout := float(header(scope, b"x-stainless-read-timeout") or b"")) > 0:
             return max(timeout / 2, 0.05)
     return float("inf")
-
-
-def _event(data: bytes) -> bytes:
-    for line_break, escape in sse.LINE_BREAK_ESCAPES.items():
-        data = data.replace(line_break, escape)
-    return b"data: %b\n\n" % data
 
 
 def _usage(usage: Usage) -> Json:

@@ -76,6 +76,7 @@ async def chat(
         name,
         body.message,
         images=body.images,
+        history=[asdict(turn) for turn in body.history],
         output_schema=body.output_schema,
         session_id=body.session_id,
         cwd=body.cwd,
@@ -97,6 +98,8 @@ async def chat(
 @routes.add("GET", "/requests/{id}", NotFound)
 async def get_request(runtime: Runtime, receive: Receive, id: str, query: WaitQuery) -> Request:
     """Get a request and its latest reply, or wait for one."""
+    if query.wait == "none":
+        return await runtime.request(id)
     async with while_connected(receive):
         return await runtime.request(id, wait=query.wait)
 
@@ -107,13 +110,13 @@ async def get_receipt(runtime: Runtime, id: str) -> Receipt:
     return await runtime.receipt(id)
 
 
-@routes.add("GET", "/sessions")
+@routes.add("GET", "/sessions", NotFound)
 async def list_sessions(runtime: Runtime, query: SessionsQuery) -> Page[SessionInfo]:
     """List sessions."""
     return await runtime.sessions(**asdict(query))
 
 
-@routes.add("GET", "/sessions/streaming")
+@routes.add("GET", "/sessions/streaming", NotFound)
 async def list_streaming_sessions(runtime: Runtime, query: SessionsQuery) -> Page[SessionInfo]:
     """List the sessions that are running now."""
     return await runtime.sessions(streaming=True, **asdict(query))
