@@ -31,6 +31,8 @@ document.addEventListener("securitypolicyviolation", (event) =>
   reportViolation(`${event.violatedDirective} refused ${event.blockedURI} at ${event.sourceFile}:${event.lineNumber}`));
 """
 
+SIGN_OUT = "localStorage.clear(); dispatchEvent(new StorageEvent('storage')); location.hash = '/'"
+
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -77,6 +79,8 @@ class Tab:
     def __init__(self, page):
         self.page = page
         self.url = None
+        self.port = 0
+        """Every test's server has it. So a sign-in link changes only the hash, and the scripts are loaded once."""
         self.faults = []
 
     async def watch_for_faults(self):
@@ -95,8 +99,7 @@ class Tab:
         """Undo what a test may have done, and return its faults."""
         page = self.page
         if page.url.startswith("http"):
-            await page.evaluate("localStorage.clear()")
-        await page.goto("about:blank")
+            await page.evaluate(SIGN_OUT)
         await page.unroute_all()
         await page.context.set_offline(False)
         await page.emulate_media(color_scheme="light")
@@ -110,7 +113,6 @@ class Console:
     def __init__(self, rig, tab):
         self.rig, self.page, self._tab = rig, tab.page, tab
         self.url = None
-        self._port = 0
         self._server = AsyncExitStack()
 
     @property
@@ -126,13 +128,16 @@ class Console:
         await self.rig.start(*agents, **settings)
         await self._serve()
         if signed_in:
-            async with self.page.expect_response(f"{self.url}/watch"):
-                await self.page.goto(await self.signin_link())
+            await self.sign_in(self.token)
         return self.runtime
 
-    async def signin_link(self):
+    async def sign_in(self, token):
+        async with self.page.expect_response(f"{self.url}/watch"):
+            await self.page.goto(await self.signin_link(token))
+
+    async def signin_link(self, token):
         response = await self.page.request.post(
-            f"{self.url}/signin/codes", headers={"Authorization": f"Bearer {self.token}"}
+            f"{self.url}/signin/codes", headers={"Authorization": f"Bearer {token}"}
         )
         assert response.ok, await response.text()
         return f"{self.url}/#signin={(await response.json())['code']}"
@@ -153,9 +158,9 @@ class Console:
         return self.runtime
 
     async def _serve(self):
-        self.url = await self._server.enter_async_context(serving(self.runtime, self._port))
+        self.url = await self._server.enter_async_context(serving(self.runtime, self._tab.port))
         self._tab.url = self.url
-        self._port = int(self.url.rpartition(":")[2])
+        self._tab.port = int(self.url.rpartition(":")[2])
 
 
 @pytest_asyncio.fixture(loop_scope="session")

@@ -44,7 +44,7 @@ HOSTILE = ["[", "![", "*a ", "*a **b ", "_a_", "`a``", "[a](", '[a]( "', "> ", "
 @pytest_asyncio.fixture(loop_scope="session")
 async def page(console):
     await console.start("lead", signed_in=False)
-    await console.open()
+    await console.open("#/")
     return console.page
 
 

@@ -100,6 +100,9 @@ async def test_a_daemon_is_ticked_and_paused_and_its_cost_is_reported(console, m
     await expect(page.get_by_role("button", name="Resume")).to_be_visible()
     assert (await runtime.daemons.list())[0].state == "paused"
 
+    await console.open("#/traces")
+    await expect(page.locator(".list-title")).to_have_text("Do your scheduled work.")
+
     await console.open("#/spend")
     cells = page.get_by_role("table", name="By agent").get_by_role("row", name="watcher").get_by_role("cell")
     await expect(cells).to_have_text(["100%", "1.5k", "$0.42"])

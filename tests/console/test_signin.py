@@ -9,7 +9,7 @@ async def test_a_link_signs_in_once_and_leaves_no_secret_in_an_address(console):
 
     page.on("request", note)
     await console.start("lead", signed_in=False)
-    link = await console.signin_link()
+    link = await console.signin_link(console.token)
 
     await page.goto(link)
     await expect(page.get_by_text("No sessions yet")).to_be_visible()

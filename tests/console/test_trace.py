@@ -145,12 +145,6 @@ async def test_only_the_lanes_in_view_are_drawn(console, model, page, plot):
     assert await page.locator(".trace-lane").count() < 30
 
 
-async def test_an_unknown_trace_is_not_found(console, page):
-    await console.start("lead")
-    await console.open("#/traces/trc_nothing")
-    await expect(page.get_by_role("alert")).to_contain_text("There is no trace")
-
-
 async def test_a_cancel_ends_every_run_and_wait(console, model, page, plot):
     model.script("lead", use_all([spawn(), ("ask_user", {"question": "Which field?"})]), say("On it."))
     model.script("helper", use("write_file", path="count.txt", content="12"))
@@ -162,3 +156,6 @@ async def test_a_cancel_ends_every_run_and_wait(console, model, page, plot):
     await expect(page.locator(".trace-heading")).to_contain_text("Cancelled")
     await expect(plot.locator("path.run.cancelled")).to_be_visible()
     await expect(page.locator(".trace-ruler")).not_to_contain_text("now")
+
+    await console.open("#/traces/trc_nothing")
+    await expect(page.get_by_role("alert")).to_contain_text("There is no trace")

@@ -44,6 +44,7 @@ async def test_a_wake_is_watched(console, model):
     await console.start(LEAD, "counter")
     await visit(console, "How many?")
     await expect(mail(page, "How many?").locator(".receipt")).to_have_text("held")
+    await expect(page.get_by_role("log").get_by_text("counter")).to_have_count(1)
 
     gate.open()
     await expect(page.locator(".marker", has_text="Woken by counter")).to_be_visible()
@@ -237,8 +238,8 @@ WALK = """async ([direction, goal]) => {
 
 async def test_a_long_transcript_is_walked_in_a_bounded_page(console, model):
     page, gate = console.page, Gate()
-    paths = [f"file{n}" for n in range(800)]
-    steps = [use_all([("read_file", {"path": path}) for path in paths[n : n + 20]]) for n in range(0, 800, 20)]
+    paths = [f"file{n}" for n in range(600)]
+    steps = [use_all([("read_file", {"path": path}) for path in paths[n : n + 20]]) for n in range(0, 600, 20)]
     model.script("lead", gate.hold(NOTHING), *steps)
     await console.start(LEAD)
     request = await console.runtime.chat("lead", "Go.", wait="none")

@@ -4,8 +4,16 @@ import { icon } from "../icons.js";
 import { may, me } from "../me.js";
 import { pending, watchPending } from "../pending.js";
 import { route } from "../router.js";
+import { mount as daemons } from "../screens/daemons.js";
+import { mount as inbox } from "../screens/inbox.js";
+import { mount as memory } from "../screens/memory.js";
+import { mount as spend } from "../screens/spend.js";
+import { mount as tasks } from "../screens/tasks.js";
+import { mount as trace } from "../screens/trace.js";
+import { mount as traces } from "../screens/traces.js";
 import { overview } from "../sessions/overview.js";
-import { emptyState, errorState } from "../states.js";
+import { mount as session } from "../sessions/session.js";
+import { emptyState } from "../states.js";
 import { status, subscribe, watch } from "../store.js";
 import { setToken } from "../token.js";
 import { button } from "../widgets.js";
@@ -26,28 +34,16 @@ const isOffered = ({ scopes = ["read"] }) => may(...scopes);
 const offered = () => SECTIONS.filter(isOffered);
 const sectionAt = (path) => SECTIONS.find((section) => section.path === (path.split("/")[1] || "sessions"));
 
-const screen = (load) => async (outlet, options) => {
-  const { mount } = await load().catch((error) => ({
-    // A browser remembers a failed import until the page is loaded again.
-    mount: () =>
-      fill(
-        outlet,
-        errorState(error, () => location.reload()),
-      ),
-  }));
-  if (!options.signal.aborted) await mount(outlet, options);
-};
-
 const ROUTES = [
   [/^\/(?:sessions)?$/, () => {}],
-  [/^\/sessions\/(\w+)$/, screen(() => import("../sessions/session.js"))],
-  [/^\/inbox(?:\/(\w+))?$/, screen(() => import("../screens/inbox.js"))],
-  [/^\/traces$/, screen(() => import("../screens/traces.js"))],
-  [/^\/traces\/(\w+)$/, screen(() => import("../screens/trace.js"))],
-  [/^\/tasks$/, screen(() => import("../screens/tasks.js"))],
-  [/^\/daemons$/, screen(() => import("../screens/daemons.js"))],
-  [/^\/memory$/, screen(() => import("../screens/memory.js"))],
-  [/^\/spend$/, screen(() => import("../screens/spend.js"))],
+  [/^\/sessions\/(\w+)$/, session],
+  [/^\/inbox(?:\/(\w+))?$/, inbox],
+  [/^\/traces$/, traces],
+  [/^\/traces\/(\w+)$/, trace],
+  [/^\/tasks$/, tasks],
+  [/^\/daemons$/, daemons],
+  [/^\/memory$/, memory],
+  [/^\/spend$/, spend],
 ];
 
 export function mountFrame(root, signal) {
@@ -121,7 +117,7 @@ function banner(signal) {
   const element = h("div", { class: "banner", role: "status" });
   subscribe(
     () => {
-      const lost = status.connection === "reconnecting" && "Reconnecting… What you see may be out of date.";
+      const lost = status.connection === "reconnecting" && "Reconnecting… This may be out of date.";
       const text =
         lost || (status.loaded && status.error && `This page may be out of date. ${status.error.message}`) || "";
       if (element.textContent !== text) element.textContent = text;

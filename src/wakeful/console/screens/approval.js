@@ -90,7 +90,10 @@ function call({ subject, arguments: written, why, expires_at }) {
       "p",
       { class: "muted small prose" },
       "Held: ",
-      reveal(why.replace(/\.$/, "")),
+      why
+        .replace(/\.$/, "")
+        .split(/`([^`]+)`/)
+        .map((part, at) => (at % 2 ? h("code", null, reveal(part)) : reveal(part))),
       expires_at && [" · expires ", relativeTime(expires_at)],
     ),
   ];
@@ -142,7 +145,7 @@ function decisionForm({ rules, owner }, send) {
       h(
         "p",
         { class: "muted small prose" },
-        "Always allow grants every agent ",
+        "Always allow grants the project’s agents ",
         rules.map((rule) => [h("code", null, reveal(rule)), " "]),
       ),
   );

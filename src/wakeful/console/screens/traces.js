@@ -22,14 +22,13 @@ export function traceList(sessionId, signal) {
     async load(count) {
       const { items, hasMore } = await first(count, "/traces", { query: { session_id: sessionId }, signal });
       const asking = new Set(pending.items?.map((approval) => approval.trace_id));
-      return {
-        items: items.map((trace) => ({
-          ...trace,
-          state: asking.has(trace.id) ? "attention" : trace.state,
-          session: sessions.has(trace.session_id) && { owner: sessions.get(trace.session_id).owner },
-        })),
-        hasMore,
+      const informed = (trace) => {
+        const session = sessions.get(trace.session_id);
+        const paused = session?.status === "paused" && session.trace_id === trace.id;
+        const state = asking.has(trace.id) ? "attention" : paused ? "paused" : trace.state;
+        return { ...trace, state, owner: session?.owner };
       };
+      return { items: items.map(informed), hasMore };
     },
     empty: () => emptyState("No traces yet", "Every message that you send, and every tick of a daemon, starts one."),
     render: (trace) =>
@@ -44,7 +43,7 @@ export function traceList(sessionId, signal) {
           h(
             "span",
             { class: "list-facts" },
-            trace.session && ownerBadge(trace.session),
+            trace.owner && ownerBadge(trace),
             h("span", { class: "truncate" }, trace.agent),
             relativeTime(trace.created_at),
           ),

@@ -1,10 +1,11 @@
 // The home screen, which narrows to a sidebar while a session is open.
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { plural, spend } from "../format.js";
+import { spend } from "../format.js";
 import { openNew } from "../frame/new.js";
 import { keyed, throttled } from "../live.js";
 import { may } from "../me.js";
+import { pending } from "../pending.js";
 import { emptyState, errorState, loadingState } from "../states.js";
 import { loadOlder, reload, sessions, status, subscribe } from "../store.js";
 import { button, segmented, stat } from "../widgets.js";
@@ -101,7 +102,7 @@ export function overview(signal) {
 
   const redraw = throttled(draw, 100);
   const refreshSpend = throttled(async () => {
-    if (selected || !element.offsetParent) return;
+    if (selected || !element.offsetParent || !may("read")) return;
     // The banner tells of a lost server.
     today = (await get("/spend", { query: { days: 1 }, signal }).catch(() => null))?.today ?? today;
     redraw();
@@ -113,6 +114,8 @@ export function overview(signal) {
     },
     { signal },
   );
+
+  pending.addEventListener("change", redraw, { signal });
 
   return {
     element,
@@ -128,13 +131,10 @@ export function overview(signal) {
 
 function figures(today) {
   const counts = { running: 0, waiting: 0, paused: 0 };
-  let approvals = 0;
-  for (const session of sessions.values()) {
-    counts[stateOf(session)]++;
-    approvals += session.approvals;
-  }
+  const approvals = pending.items?.length ?? 0;
+  for (const session of sessions.values()) counts[stateOf(session)]++;
   const figure = (count) => (status.loaded ? count.toLocaleString("en") : "–");
-  const note = counts.paused ? `and ${plural(counts.paused, "paused session")}` : null;
+  const note = counts.paused ? `+${figure(counts.paused)} paused` : null;
   return [
     ["Needs you", figure(approvals), { href: "#/inbox", tone: (approvals || note) && "warn", note }],
     ["Running", figure(counts.running)],

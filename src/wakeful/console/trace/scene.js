@@ -7,6 +7,7 @@ const CHARACTER_PIXELS = 6.4;
 const CURVED_LANES = 8;
 const CROWD = 60;
 const STUB_PIXELS = 16;
+const SHEAF_PIXELS = 30;
 const WAKE_RADIUS = 5;
 const LABEL_CLEARANCE = 7;
 
@@ -143,6 +144,9 @@ function labelArrows(scene, arrows, { box, y, rowHeight }) {
     const height = y(item.lane) + (Math.sign(item.to.index - item.lane.index) * rowHeight) / 2;
     const [x] = points.reduce((a, b) => (Math.abs(a[1] - height) < Math.abs(b[1] - height) ? a : b));
     const half = widthOf(text) / 2;
+    // One word does for a sheaf of like arrows.
+    if (scene.labels.some((o) => o.text === text && o.y === height && Math.abs(o.x - x) < half + SHEAF_PIXELS))
+      continue;
     const across = (middle) => Array.from({ length: text.length + 1 }, (_, n) => middle - half + n * CHARACTER_PIXELS);
     const isFree = ([middle, level]) =>
       middle - half > box.left &&

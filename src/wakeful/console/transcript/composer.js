@@ -5,7 +5,7 @@ import { sessionName } from "../format.js";
 
 /** By session: the unsent `text`, and the `attempt` whose outcome isn't known. They outlive a visit to another page. */
 const drafts = new Map();
-const PHONE = matchMedia("(max-width: 760px), (hover: none) and (pointer: coarse)");
+const NEW_LINE = "Shift+Enter for a new line";
 
 export function composer(sessionId, { onSent }) {
   if (!drafts.has(sessionId)) drafts.set(sessionId, { text: "", attempt: null });
@@ -42,6 +42,7 @@ export function composer(sessionId, { onSent }) {
     followupOption.hidden = closed || answering.checked || (session.status === "idle" && !followup.checked);
     node.dataset.mode = closed ? "closed" : answering.checked ? "answer" : "message";
     hint.textContent = closed ? "This session is closed, and takes no more messages." : whatWillHappen();
+    hint.classList.toggle("keys", hint.textContent === NEW_LINE);
   }
 
   function whatWillHappen() {
@@ -51,7 +52,7 @@ export function composer(sessionId, { onSent }) {
     if (followup.checked) return "It reads this when its present work is done.";
     if (questionId) return "This won’t answer its question.";
     if (session.status === "running") return "It reads this before its next step.";
-    return PHONE.matches ? "" : "Shift+Enter for a new line";
+    return NEW_LINE;
   }
 
   function onkeydown(event) {

@@ -37,6 +37,7 @@ function index(events) {
     if (event.type === "mail.queued") facts.queued.set(event.mail_id, event);
     else if (event.type === "request.updated") facts.updates.set(event.request_id, event);
     else if (event.type === "approval.decided") facts.decisions.set(event.approval_id, event);
+    else if (event.type === "tick.scheduled") facts.latestPlan = event.seq;
     else if (event.type === "session.closed") facts.closed = true;
     else if (event.type === "chat.iteration") spawning = event.tool_calls?.some(({ name }) => SPAWNERS.test(name));
     else if (event.type === "session.spawned" && spawning) facts.called.add(event.seq);
@@ -120,7 +121,8 @@ const READERS = {
   "session.closed": ({ by }) => marker(`Closed${byWhom(by)}`),
   "answer.rejected": ({ reason }) => marker("The answer didn’t fit the schema", { reason, tone: "warn" }),
   "usage.charged": () => marker("A model call was cut short"),
-  "tick.scheduled": ({ due_at }) => marker(due_at ? "Next tick" : "No next tick", { at: due_at }),
+  "tick.scheduled": ({ due_at, seq }, { latestPlan, atEnd }) =>
+    atEnd && seq === latestPlan ? marker(due_at ? "Next tick" : "No next tick", { at: due_at }) : null,
 
   "context.compacted": ({ summary }) =>
     summary
