@@ -39,6 +39,7 @@ class Portal:
         with self._admission:
             self._stopping.cancel()
         if self._thread.ident:
+            self._thread.join()
             self._left.result()
 
     def run(self, work: Callable[[], Awaitable[T]]) -> T:

@@ -28,7 +28,7 @@ class Tokens:
     async def get(self, name: str) -> Token:
         return await self._call(Token, "GET", ("tokens", name))
 
-    async def update(self, name: str, **changes: Any) -> Token:
+    async def update(self, /, name: str, **changes: Any) -> Token:
         return await self._call(Token, "PATCH", ("tokens", name), json=changes)
 
     async def rotate(self, name: str) -> IssuedToken:

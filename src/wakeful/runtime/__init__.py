@@ -1,61 +1,34 @@
 """The one public object. The HTTP API and the commands are thin doors onto it."""
 
-import asyncio
-from collections.abc import AsyncGenerator, Mapping, Sequence
-from contextlib import AsyncExitStack, aclosing
+from collections.abc import Mapping, Sequence
+from contextlib import AsyncExitStack
 from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from wakeful.core import overview, reports, stopping
+from wakeful.core import reports, stopping
 from wakeful.core import run as runs
-from wakeful.errors import NotFound, Unavailable
+from wakeful.errors import Unavailable
 from wakeful.execution.roster import Roster
 from wakeful.project import state
 from wakeful.project.project import Project
-from wakeful.runtime import inbox, requests, spend
+from wakeful.runtime import inbox, requests
 from wakeful.runtime.access import Access
+from wakeful.runtime.deps import with_deps
 from wakeful.runtime.lifecycle import Setup, start
 from wakeful.runtime.parts import Parts
 from wakeful.runtime.reading import Reading
-from wakeful.runtime.watch import SESSIONS_PER_READ, Watch
+from wakeful.runtime.watch import Watch
 from wakeful.schema.approvals import Approval, Decision
-from wakeful.schema.arguments import (
-    ApprovalFilter,
-    CallOptions,
-    LogPaging,
-    Period,
-    Search,
-    last_id,
-    parse_chat,
-    position,
-)
+from wakeful.schema.arguments import ApprovalFilter, CallOptions, last_id, parse_chat
 from wakeful.schema.config import Agent, BudgetOverride, Provider, Settings
-from wakeful.schema.events import Event, StoredEvent
 from wakeful.schema.history import History
 from wakeful.schema.images import ImageSource
 from wakeful.schema.output_type import OutputType
 from wakeful.schema.parse import parse
 from wakeful.schema.people import ADMIN, Caller
-from wakeful.schema.views import (
-    AgentInfo,
-    Changes,
-    Found,
-    Message,
-    Page,
-    Receipt,
-    Request,
-    SessionInfo,
-    SpendReport,
-    Trace,
-    TraceInfo,
-    Tree,
-    Wait,
-)
-from wakeful.store.follower import Follower
-from wakeful.store.overview import SessionFilter
+from wakeful.schema.views import AgentInfo, Page, Request, SessionInfo, Wait
 from wakeful.store.queries import Queries
-from wakeful.store.store import Store
 from wakeful.store.transaction import Transaction
 from wakeful.telemetry.metrics import Metrics
 
@@ -82,6 +55,7 @@ class Runtime(Reading):
         database_url: `postgresql://...` in place of SQLite. Default: `WAKEFUL_DATABASE_URL`.
         resume: If false, no daemon ticks, and interrupted runs are left alone until a request or `resume` addresses
             their tree.
+        deps: Anything that your own tools need, such as a connection pool. They get it as `ToolContext.deps`.
         execute: If false, work is only stored, for another process to do.
     """
 
@@ -98,7 +72,9 @@ class Runtime(Reading):
         database_url: str | None = None,
         resume: bool = True,
         execute: bool = True,
+        deps: object = None,
     ) -> None:
+        agents = [with_deps(agent, deps) for agent in agents]
         folder = None if project is None else Path(project).resolve()
         self.workspace = Path(workspace or folder or ".").resolve()
         self.state_dir = Path(state_dir or state.state_dir(self.workspace)).resolve()
@@ -309,7 +285,8 @@ class Runtime(Reading):
     # Agents
 
     async def agents(self) -> list[AgentInfo]:
-        return [AgentInfo(agent.name, agent.description) for agent in self._project.agents().values()]
+        """By name."""
+        return [AgentInfo(name, agent.description) for name, agent in sorted(self._project.agents().items())]
 
     async def model_for(self, agent: str, model: str | None = None) -> str:
         """The `PROVIDER:MODEL` that a new session of `agent` would use."""

@@ -48,7 +48,7 @@ class Tokens:
     async def get(self, name: str) -> Token:
         return await self._store.read(stored.get, name)
 
-    async def update(self, name: str, **changes: Any) -> Token:
+    async def update(self, /, name: str, **changes: Any) -> Token:
         """Takes the options of `create`. Those that are left out stay as they are."""
         given = {key: value for key, value in asdict(parse(changes, TokenChanges)).items() if value is not UNSET}
         token = await self._store.write(tokens.change, name, given)

@@ -1,15 +1,16 @@
 """What a tool is, and what it is given."""
 
 import asyncio
+import copy
 import functools
 import inspect
 import re
 import types
 import typing
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, Generic, Self, cast, overload
 
 import msgspec
 
@@ -20,9 +21,16 @@ from wakeful.schema.images import Image, ImageSource, load_images
 from wakeful.schema.parse import parse_json
 from wakeful.schema.people import ADMIN, Caller
 from wakeful.schema.records import ToolSpec
-from wakeful.tools import signature
+from wakeful.tools import models, signature
 from wakeful.tools.errors import ToolError as ToolError
 from wakeful.tools.threads import in_thread
+
+if TYPE_CHECKING:  # A default, which lets a bare `ToolContext` pass a strict check, is in `typing` from Python 3.13.
+    from typing_extensions import TypeVar
+
+    Deps = TypeVar("Deps", default=Any)
+else:
+    Deps = typing.TypeVar("Deps")
 
 STORED = "(stored by the tool)"
 """Returned by a tool whose own transaction stores its result. Compare with `is`."""
@@ -30,7 +38,7 @@ STORED = "(stored by the tool)"
 NO_RESULT = "Done."
 
 _NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")  # what providers accept
-_encode = msgspec.json.Encoder(enc_hook=str).encode
+_encode = msgspec.json.Encoder(enc_hook=models.plain).encode
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,13 +60,14 @@ class Workspace:
     """The owner of the session that works here, with its rights as they are at this call."""
     closed: tuple[Path, ...] = ()
     """Where `root` is an owner's own folder: the project's folders, which no command may see."""
+    deps: object = field(default=None, repr=False)
 
     @property
     def scratch_dir(self) -> Path:
         return self.own_dir or self.state_dir
 
 
-class ToolContext(msgspec.Struct, frozen=True):
+class ToolContext(msgspec.Struct, Generic[Deps], frozen=True):
     """Passed to a tool's parameter of this type, which the model doesn't see."""
 
     session_id: str
@@ -71,6 +80,11 @@ class ToolContext(msgspec.Struct, frozen=True):
     def owner(self) -> str | None:
         """The name of the token whose session this is. None for the project's own."""
         return self.workspace.caller.owner
+
+    @property
+    def deps(self) -> Deps:
+        """What was given as `Runtime(deps=...)`. `ToolContext[Deps]` tells a type checker what that is."""
+        return cast(Deps, self.workspace.deps)
 
 
 class ToolOutput:
@@ -91,6 +105,7 @@ class Tool:
     """Safe to run again after a crash."""
     exclusive: bool
     """Runs alone, and in order, among the calls of a step."""
+    _deps: object = None
 
     def __init__(
         self, function: Callable[..., Any], name: str | None = None, repeatable: bool = False, exclusive: bool = False
@@ -124,8 +139,18 @@ class Tool:
         self._positional = [each for each in parameters if each.kind is each.POSITIONAL_ONLY]
         visible = [each for each in parameters if each.name not in self._injected]
         description, notes = signature.documentation_of(self.function)
-        self.spec = ToolSpec(name, description, signature.schema_of(visible, notes))
-        self._arguments = signature.arguments_type(visible)
+        self._models = models.models_of(visible)
+        schemas = {name: model.schema for name, model in self._models.items()}
+        self.spec = ToolSpec(name, description, signature.schema_of(visible, notes, schemas))
+        self._arguments = signature.arguments_type(
+            [each.replace(annotation=Any) if each.name in self._models else each for each in visible]
+        )
+
+    def with_deps(self, deps: object) -> Self:
+        """A copy, since several runtimes may have the same tool."""
+        bound = copy.copy(self)
+        bound._deps = deps
+        return bound
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.function(*args, **kwargs)
@@ -141,14 +166,17 @@ class Tool:
         """Those that a model gave. `arguments` is JSON, as it wrote it."""
         try:
             parsed = parse_json(arguments.strip() or "{}", self._arguments, strict=False)
+            named = {key: value for key, value in msgspec.structs.asdict(parsed).items() if value is not msgspec.UNSET}
+            return named | {key: model.load(named[key]) for key, model in self._models.items() if key in named}
         except InvalidInput as error:
             raise ToolError(
                 f"Wrong arguments, so nothing ran: {error}\nCall it again with one JSON object that fits {self._usage}"
             ) from None
-        return {key: value for key, value in msgspec.structs.asdict(parsed).items() if value is not msgspec.UNSET}
 
     async def run(self, arguments: str, context: ToolContext) -> str | ToolOutput:
         named = self.parse(arguments)
+        if self._injected and self._deps is not None:
+            context = msgspec.structs.replace(context, workspace=replace(context.workspace, deps=self._deps))
         for name in self._injected:
             named[name] = context
         positional = [named.pop(each.name, each.default) for each in self._positional] if self._positional else ()
@@ -189,7 +217,8 @@ def _is_context(annotation: Any) -> bool:
     origin = typing.get_origin(annotation)
     if origin in (typing.Annotated, typing.Union, types.UnionType):
         return any(map(_is_context, typing.get_args(annotation)))
-    return origin is None and isinstance(annotation, type) and issubclass(annotation, ToolContext)
+    kind = origin or annotation
+    return isinstance(kind, type) and issubclass(kind, ToolContext)
 
 
 def _output(result: Any) -> str | ToolOutput:

@@ -81,11 +81,18 @@ def arguments_type(parameters: list[inspect.Parameter]) -> type[msgspec.Struct]:
     return msgspec.defstruct("Arguments", fields, kw_only=True, forbid_unknown_fields=True)
 
 
-def schema_of(parameters: list[inspect.Parameter], notes: dict[str, str]) -> Schema:
+def schema_of(
+    parameters: list[inspect.Parameter], notes: dict[str, str], known: dict[str, Schema] | None = None
+) -> Schema:
+    """`known` has the schemas of the parameters whose types aren't msgspec's to describe."""
     properties = {}
     for parameter in parameters:
         try:
-            whole = msgspec.json.schema(parameter.annotation)
+            whole = (
+                dict(known[parameter.name])
+                if known and parameter.name in known
+                else msgspec.json.schema(parameter.annotation)
+            )
             schema = _flat(whole, whole.pop("$defs", {}), ())
         except (TypeError, NameError) as error:
             kind = inspect.formatannotation(parameter.annotation)
@@ -101,7 +108,7 @@ def schema_of(parameters: list[inspect.Parameter], notes: dict[str, str]) -> Sch
 
 
 def _has_own_description(annotation: Any) -> bool:
-    return any(isinstance(each, msgspec.Meta) and each.description for each in getattr(annotation, "__metadata__", ()))
+    return any(getattr(each, "description", None) for each in getattr(annotation, "__metadata__", ()))
 
 
 def _flat(schema: Schema, definitions: dict[str, Schema], inside: tuple[str, ...]) -> Schema:
@@ -122,14 +129,17 @@ def _flat(schema: Schema, definitions: dict[str, Schema], inside: tuple[str, ...
         del schema["additionalProperties"]
     if "enum" in schema and all(isinstance(value, str) for value in schema["enum"]):
         schema = {"type": "string"} | schema
-    for key in ("items", "additionalProperties"):
+    if "oneOf" in schema:  # of a tagged union, where it means the same as the keyword that providers know
+        schema["anyOf"] = schema.pop("oneOf")
+    for key in ("items", "additionalProperties", "propertyNames"):
         if isinstance(schema.get(key), dict):
             schema[key] = _flat(schema[key], definitions, inside)
     for key in ("anyOf", "prefixItems"):
         if key in schema:
             schema[key] = [_flat(each, definitions, inside) for each in schema[key]]
-    if "properties" in schema:
-        schema["properties"] = {name: _flat(each, definitions, inside) for name, each in schema["properties"].items()}
+    for key in ("properties", "patternProperties"):
+        if key in schema:
+            schema[key] = {name: _flat(each, definitions, inside) for name, each in schema[key].items()}
     return _without_null_default(schema)
 
 
