@@ -16,16 +16,25 @@ from wakeful.store.tables import APPROVALS, BUDGETS, MAIL, REQUESTS, RUNS, SESSI
 _decode_event = msgspec.json.Decoder(StoredEvent).decode
 
 _OPEN = "session_id = :session_id AND settled_at IS NULL"
+# As the index `open_requests` has it. A queued followup is in lane 1 if it is from outside, and else in lane 2.
+_LANE = "CASE WHEN NOT followup OR state <> 'queued' THEN 0 WHEN sender_id IS NULL THEN 1 ELSE 2 END"
+
+
+def _first_in(lane: int, condition: str = "TRUE") -> str:
+    among = f"{_OPEN} AND {_LANE} = {lane} AND {condition}"
+    return f"SELECT (SELECT id FROM requests WHERE {among} ORDER BY position LIMIT 1)"
+
+
 # M4: of a queue of followups, only the first from outside and the first from a session can affect the next run.
-_IN_PLAY = (
-    f"{_OPEN} AND (NOT followup OR state <> 'queued' OR position IN"
-    f" (SELECT min(position) FROM requests WHERE {_OPEN} AND followup AND state = 'queued' GROUP BY sender_id IS NULL))"
-)
-_IN_PLAY_IN_ORDER = f"WHERE {_IN_PLAY} ORDER BY position"
+_IN_PLAY = f"SELECT id FROM requests WHERE {_OPEN} AND {_LANE} = 0 UNION ALL {_first_in(1)} UNION ALL {_first_in(2)}"
+_IN_PLAY_IN_ORDER = f"WHERE id IN ({_IN_PLAY}) ORDER BY position"
 _UNREAD = (
-    "WHERE session_id = :session_id AND state = 'queued'"
-    f" AND (NOT followup OR quiet OR position IN (SELECT position FROM requests WHERE {_IN_PLAY})) ORDER BY position"
+    "WHERE id IN (SELECT id FROM mail WHERE session_id = :session_id AND state = 'queued'"
+    f" AND CASE WHEN followup AND NOT quiet THEN 1 ELSE 0 END = 0 UNION ALL {_first_in(1)} UNION ALL {_first_in(2)})"
+    " ORDER BY position"
 )
+_OLDEST = f"{_first_in(0)} UNION ALL {_first_in(1)} UNION ALL {_first_in(2)}"
+_OLDEST_FROM_OUTSIDE = f"{_first_in(0, 'sender_id IS NULL')} UNION ALL {_first_in(1)}"
 
 
 def missing(record: type, id: str) -> NotFound:
@@ -143,8 +152,7 @@ class Queries:
         return await self.select(REQUESTS, f"WHERE {_OPEN} ORDER BY position", session_id=session_id)
 
     async def oldest_open_request(self, session_id: str, *, outside: bool = False) -> Request | None:
-        sender = "AND sender_id IS NULL" if outside else ""
-        clauses = f"WHERE session_id = :session_id AND settled_at IS NULL {sender} ORDER BY position LIMIT 1"
+        clauses = f"WHERE id IN ({_OLDEST_FROM_OUTSIDE if outside else _OLDEST}) ORDER BY position LIMIT 1"
         return next(iter(await self.select(REQUESTS, clauses, session_id=session_id)), None)
 
     async def request_for_key(self, key: str) -> tuple[str, str] | None:
