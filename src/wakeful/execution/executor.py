@@ -12,6 +12,7 @@ from wakeful.core import stopping
 from wakeful.engines.base import Engine
 from wakeful.engines.builtin import BuiltInEngine
 from wakeful.errors import Unavailable, WakefulError
+from wakeful.execution.headroom import collector
 from wakeful.execution.host import RunHost
 from wakeful.execution.lease import Lease
 from wakeful.execution.meters import Meters
@@ -55,6 +56,7 @@ class Executor:
         return self._execute(lease, claim)
 
     async def _execute(self, lease: Lease, claim: runs.Claim | None) -> None:
+        collector.count(+1)
         try:
             if await lease.acquire(claim):
                 session, run = lease.claim.session, lease.claim.run
@@ -62,6 +64,7 @@ class Executor:
                 with self._roster.probes.run(running), Tab(self.meters, lease) as tab:
                     await self._run_to_the_end(lease, tab)
         finally:
+            collector.count(-1)
             if host := self._running.pop(lease):
                 host.close()
             lease.release()
