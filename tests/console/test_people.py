@@ -57,3 +57,6 @@ async def test_under_a_prefix_a_failed_row_says_why(console, model, monkeypatch)
 
     await console.sign_in(console.token)
     await expect(console.page.get_by_role("treeitem")).to_contain_text("The model is retired.")
+    await console.page.get_by_role("treeitem").click()
+    await console.page.reload()
+    await expect(console.page.locator(".session-activity")).to_contain_text("The model is retired.")

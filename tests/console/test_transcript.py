@@ -56,6 +56,7 @@ async def test_a_wake_is_watched(console, model):
 
     await reply.get_by_role("link", name="counter").click()
     await expect(mail(page, "Count.").get_by_role("link")).to_have_text("lead")
+    await expect(page.get_by_role("log")).not_to_contain_text("Woken by lead")
 
 
 async def test_a_run_is_steered_and_then_closed(console, model):

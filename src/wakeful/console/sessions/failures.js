@@ -3,19 +3,22 @@ import { get } from "../api.js";
 
 const LAST_EVENTS = 10;
 const REASON_CHARS = 300;
-const reasons = new WeakMap();
+const failures = new WeakMap();
 
 /** The reason, or "" until `onKnown` is called. */
 export function failureOf(session, onKnown) {
-  if (!reasons.has(session)) {
-    reasons.set(session, "");
-    get(`/sessions/${session.id}/log`, { query: { limit: LAST_EVENTS } }).then(
-      ({ items }) => {
-        reasons.set(session, items.find(({ type }) => type === "run.finished")?.reason?.slice(0, REASON_CHARS) ?? "");
-        onKnown();
-      },
-      () => reasons.delete(session),
-    );
-  }
-  return reasons.get(session);
+  if (!failures.has(session)) load(session);
+  const { reason, waiting } = failures.get(session);
+  waiting?.add(onKnown);
+  return reason;
+}
+
+async function load(session) {
+  const waiting = new Set();
+  failures.set(session, { reason: "", waiting });
+  // If this fails, the row says only "Failed" until a resync brings the session anew.
+  const log = await get(`/sessions/${session.id}/log`, { query: { limit: LAST_EVENTS } }).catch(() => null);
+  const reason = log?.items.find(({ type }) => type === "run.finished")?.reason ?? "";
+  failures.set(session, { reason: reason.slice(0, REASON_CHARS).replace(/\s+/g, " ") });
+  for (const onKnown of waiting) onKnown();
 }

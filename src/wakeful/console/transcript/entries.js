@@ -38,6 +38,7 @@ function index(events) {
     else if (event.type === "request.updated") facts.updates.set(event.request_id, event);
     else if (event.type === "approval.decided") facts.decisions.set(event.approval_id, event);
     else if (event.type === "tick.scheduled") facts.latestPlan = event.seq;
+    else if (event.type === "session.created") facts.bornAt = event.at;
     else if (event.type === "session.closed") facts.closed = true;
     else if (event.type === "chat.iteration") spawning = event.tool_calls?.some(({ name }) => SPAWNERS.test(name));
     else if (event.type === "session.spawned" && spawning) facts.called.add(event.seq);
@@ -91,11 +92,12 @@ const READERS = {
     return spoke ? [{ kind: "step" }, ...calls] : calls;
   },
 
-  "run.started"(event, { after, queued }) {
+  "run.started"(event, { after, queued, bornAt }) {
     const cause = queued.get(after?.mail_id);
     const traceId = event.trace_id;
     // The key changes once the cause is known, as that comes an event later.
     const key = `run ${event.seq} ${Boolean(cause)}`;
+    if (cause?.from_session_id && cause.at === bornAt) return marker("Run started", { key, traceId });
     if (cause?.from_session_id)
       return marker("Woken by", { key, traceId, who: [cause.from_session_id, cause.from_name] });
     return marker({ notice: "Tick", reply: "Woken by an answer" }[cause?.kind] ?? "Run started", { key, traceId });
