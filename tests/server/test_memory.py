@@ -58,7 +58,9 @@ async def test_bad_input_is_refused_by_name(memory):
         (TooLarge, "query", memory.search("x" * 1001)),
         (InvalidInput, "format", memory.export("pdf")),
         (InvalidInput, "version", memory.delete("mem_1", version=0)),
-        *((NotFound, "no memory entry", memory.get(id)) for id in ("", "..", "\0", "\ud800", "mem_1")),
+        *((NotFound, "no memory entry", memory.get(id)) for id in ("\0", "\ud800", "mem_1")),
+        # No URL can hold these, so the client refuses them by itself.
+        *((NotFound, "no memory entry|nothing with the name or id", memory.get(id)) for id in ("", "..")),
     ]:
         with pytest.raises(error, match=named):
             await call

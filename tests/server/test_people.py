@@ -6,6 +6,7 @@ from contextlib import aclosing
 
 import pytest
 
+from tests.server.mcp.test_tools import connect, refusal
 from wakeful.client import Client
 from wakeful.errors import Forbidden, Unauthorized
 from wakeful.testing import say, use
@@ -179,6 +180,36 @@ async def test_every_route_needs_its_scope_and_no_other(api, runtime, routes, id
 async def test_every_route_refuses_a_revoked_token(api, runtime, routes, ids, alice):
     await runtime.tokens.revoke("alice")
     assert {(await visit(api, route, ids, alice))[0] for route in routes} == {401}
+
+
+async def test_mcp_and_openai_keep_to_scopes_and_owners(api, runtime, model, ids, alice):
+    session = {"session_id": ids["sessions"]}
+    on_hers = [
+        ("agent_wait", {"request_id": ids["requests"], "timeout_seconds": 0}),
+        ("agent_message", {**session, **MESSAGE, "timeout_seconds": 0}),
+        *(("agent_control", {**session, "action": action}) for action in ("status", "cancel", "close")),
+    ]
+    spawn = ("agent_spawn", {"agent": "lead", "initial_message": "go", "timeout_seconds": 0})
+    completion = ("POST", "/v1/chat/completions", {"model": "lead", "messages": [{"role": "user", "content": "go"}]})
+
+    async def codes(issued, calls):
+        async with connect(api, token=issued.secret) as client:
+            return {(await refusal(client, tool, **arguments)).partition(":")[0] for tool, arguments in calls}
+
+    async def status(*request):
+        async with api.open(*request, headers=bearer(alice)) as response:
+            return response.status
+
+    before = await runtime.sessions(), await runtime.mail(ids["sessions"])
+    assert await codes(await runtime.tokens.create("bob", scopes=SCOPES), on_hers) == {"not_found"}
+    await runtime.tokens.update("alice", scopes=["chat"])
+    assert await codes(alice, [*on_hers, spawn]) == {"forbidden"}
+    await runtime.tokens.update("alice", scopes=["read", "approve"])
+    assert await codes(alice, [on_hers[1], *on_hers[3:], spawn]) == {"forbidden"}
+    assert (await status("GET", "/v1/models"), await status(*completion)) == (200, 403)
+    assert (await runtime.sessions(), await runtime.mail(ids["sessions"])) == before
+    await runtime.tokens.revoke("alice")
+    assert {await status(*each) for each in (("GET", "/v1/models"), completion, ("POST", "/mcp", {}))} == {401}
 
 
 async def test_a_tokens_life_through_the_client(api):

@@ -123,6 +123,8 @@ def sweep(api, operation, real):
     return {send(api, operation.Case(**usual | change)) for change in [*changes, {}]}
 
 
+# The runtime draws from `random` in its own thread, which Hypothesis takes for a strategy's doing.
+@pytest.mark.filterwarnings("ignore:Do not use the `random` module inside strategies")
 async def test_made_up_requests(api, operations, real):
     for operation in operations:
         await asyncio.to_thread(fuzz, api, operation, real)

@@ -24,7 +24,7 @@ def create_app(
     host: str = LOOPBACK,
     allowed_hosts: Sequence[str] = (),
 ) -> ASGIApp:
-    """The API of a runtime that has been entered. Run it in the runtime's event loop, listening on `host`.
+    """A runtime's API. Run it while the runtime is entered, in the same event loop, listening on `host`.
 
     It may be mounted under a prefix of another application, whose host names are then the `allowed_hosts`.
     """

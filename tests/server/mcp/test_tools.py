@@ -198,6 +198,17 @@ async def test_a_stopping_server_still_gives_the_ids(api, runtime, model):
     assert job["request_id"] in line and not job["final"] and "ended early" in job["next"]
 
 
+async def test_revoked_work_is_not_said_to_go_on(api, runtime, model):
+    progress = Progress()
+    async with connect(api, token=(await runtime.tokens.create("ann")).secret) as client:
+        await client.list_tools()
+        spawn = asyncio.create_task(call(client, "agent_spawn", progress, agent="lead", initial_message="go"))
+        await progress.says("lead")
+        await runtime.tokens.revoke("ann")
+        told = (await spawn)["next"]
+    assert "revoked" in told and "goes on" not in told
+
+
 async def test_it_is_stateless_and_has_the_guard_and_limits_of_the_api(api):
     headers = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
     params = {"name": "agent_control", "arguments": {"action": "list"}}

@@ -96,6 +96,7 @@ def mcp_server(handle: Handler) -> Server[Any]:
 async def run_tool(
     runtime: "Runtime", call: types.CallToolRequestParams, report: Report, caveat: str = ""
 ) -> types.CallToolResult:
+    runtime.caller.require("read")  # Every tool reads, some only once they have acted.
     tool = _TOOLS[call.name]
     try:
         arguments = tool.parse(json.dumps(call.arguments or {}))

@@ -6,7 +6,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import aclosing, suppress
 from typing import TYPE_CHECKING
 
-from wakeful.errors import Unavailable, WakefulError
+from msgspec.structs import replace
+
+from wakeful.errors import Unauthorized, Unavailable, WakefulError
 from wakeful.schema.records import OPEN_STATES
 from wakeful.schema.views import Changes, Request, SessionInfo
 from wakeful.server.mcp.results import Outcome, activity_of, needs_of, outcome_of
@@ -40,6 +42,8 @@ class Wait:
                 await self._load_team()
             if self._is_open and seconds > 0:
                 await self._reporting(seconds, self._follow(until_mid_run, until_needed))
+        except Unauthorized as error:  # Revoking a token cancels its work, so nothing is known to go on.
+            return replace(outcome_of(self._request, [], offset), next=f"The wait ended early: {error} Tell the user.")
         except WakefulError as error:
             trouble = f"The wait ended early: {error}"
         return outcome_of(self._request, needs_of(self._team.values()) if self._is_open else [], offset, trouble)
@@ -66,6 +70,7 @@ class Wait:
                     return
                 if until_needed and needs_of(self._team.values()):
                     return
+        await self._runtime.request(self._request.request_id)  # It raises if the token no longer holds.
         raise Unavailable("The server is stopping, or the token has changed. The request is stored.")
 
     async def _take(self, changes: Changes) -> bool:

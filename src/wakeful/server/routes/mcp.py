@@ -5,9 +5,8 @@ from importlib import import_module
 
 from starlette.types import Receive, Scope, Send
 
-from wakeful.errors import WakefulError
 from wakeful.server.guard import visitor_of
-from wakeful.server.problems import problem
+from wakeful.server.problems import known, problem
 from wakeful.server.routing import json_body
 
 
@@ -15,8 +14,8 @@ async def mcp(scope: Scope, receive: Receive, send: Send) -> None:
     runtime = visitor_of(scope).runtime
     try:
         body = await json_body(runtime, scope, receive)
-    except WakefulError as error:
-        await problem(error)(scope, receive, send)
-        return
-    http = await asyncio.to_thread(import_module, "wakeful.server.mcp.http")  # The first time is slow.
-    await http.answer(runtime, body, scope, receive, send)
+        http = await asyncio.to_thread(import_module, "wakeful.server.mcp.http")  # The first time is slow.
+    except Exception as error:
+        await problem(known(error))(scope, receive, send)
+    else:
+        await http.answer(runtime, body, scope, receive, send)
