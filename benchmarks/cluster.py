@@ -24,7 +24,7 @@ def describe(server: str) -> str:
 
 
 def steps(server: str, sizes: Sizes) -> Figures:
-    with _database(server) as url, Stage() as stage:
+    with database(server) as url, Stage() as stage:
         probe = Probe(stage, WAKEFUL, url)
         probe.do("steps", WARM_UP_STEPS)
         yield "cluster-steps", dict(crowd(probe, sizes))["throughput"]
@@ -32,7 +32,7 @@ def steps(server: str, sizes: Sizes) -> Figures:
 
 def wake(server: str, sizes: Sizes) -> Figures:
     """The queue decides where a run goes, so wakes are made until enough of them have crossed between processes."""
-    with _database(server) as url, Stage() as stage:
+    with database(server) as url, Stage() as stage:
         client = _cluster(stage, url, workers=2)
         client.do("steps", WARM_UP_STEPS, sessions=10)
         crossings: list[float] = []
@@ -53,7 +53,7 @@ def scale(server: str, sizes: Sizes) -> Figures:
 
 def _rate(server: str, sizes: Sizes, workers: int) -> float:
     """From the first request to the last answer, so an uneven share of the work counts against it."""
-    with _database(server) as url, Stage(latency=sizes.model_seconds) as stage:
+    with database(server) as url, Stage(latency=sizes.model_seconds) as stage:
         client = _cluster(stage, url, workers, model_calls=sizes.model_calls)
         client.do("steps", 1, sessions=workers * sizes.model_calls)
         return client.do("steps", 1, sizes.sessions).calls_per_second
@@ -67,7 +67,7 @@ def _cluster(stage: Stage, url: str, workers: int, **options: object) -> Probe:
 
 
 @contextmanager
-def _database(server: str) -> Iterator[str]:
+def database(server: str) -> Iterator[str]:
     name = f"wakeful_benchmark_{secrets.token_hex(6)}"
     _ask(server, f"CREATE DATABASE {name}")
     try:

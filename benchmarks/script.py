@@ -1,5 +1,6 @@
 """What the mock model and the measured processes agree on. Every peer imports it, so it needs nothing installed."""
 
+import resource
 from collections.abc import Awaitable, Callable
 
 MODEL = "scripted"
@@ -21,3 +22,13 @@ def order(kind: str, size: int = 0) -> str:
 async def work(step: int) -> str:
     """Do one step of the job."""
     return TOOL_RESULT
+
+
+async def bulk(size: int) -> str:
+    """Fetch a large result."""
+    return PROOF.ljust(size, ".")
+
+
+def raise_file_limit() -> None:
+    most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

@@ -88,10 +88,16 @@ class Stage(ExitStack):
             raise self.failure(f"the process exited with status {process.wait()}")
         return json.loads(line)
 
+    def tell_mock(self, command: str) -> bytes:
+        self._mock.request("GET", f"/{command}")
+        return self._mock.getresponse().read()
+
+    def take_calls(self) -> list[Call]:
+        return msgspec.json.decode(self.tell_mock("calls"), type=list[Call])
+
     def calls(self, kind: str, size: int, sessions: int = 1) -> list[Call]:
         """The model calls since the last look, which must be just those that the order takes."""
-        self._mock.request("GET", "/calls")
-        calls = msgspec.json.decode(self._mock.getresponse().read(), type=list[Call])
+        calls = self.take_calls()
         made = Counter((call.kind, call.proofs) for call in calls)
         if made != (wanted := Counter(expected_calls(kind, size) * sessions)):
             missing, extra = dict(wanted - made), dict(made - wanted)

@@ -7,6 +7,7 @@ from benchmarks import report
 from benchmarks.__main__ import main
 from benchmarks.contenders import WAKEFUL
 from benchmarks.plan import FIGURES, Sizes
+from benchmarks.scale.__main__ import main as wide
 from benchmarks.stage import Invalid, Probe, Stage
 
 TINY = (
@@ -32,6 +33,11 @@ def test_the_local_rows_give_their_figures_a_table_and_a_chart(tmp_path, capsys)
 def test_the_cluster_rows_give_their_figures(tmp_path, postgres):
     names = run(tmp_path, "--rows", "cluster", "--postgres", postgres.emptied())
     assert names == [figure.name for figure in FIGURES if figure.name.startswith("cluster")]
+
+
+def test_a_wide_row_prints_its_table(capsys):
+    wide(["features", "--jobs", "chunks"])
+    assert "| Chunks of an answer | 2,000 → 20,000 | " in capsys.readouterr().out
 
 
 def test_work_that_was_not_done_is_refused():
