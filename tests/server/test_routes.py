@@ -191,3 +191,10 @@ async def test_a_new_session_goes_on_from_a_history(api, model):
     for bad, field in ({"session_id": session_id}, "history"), ({"history": [{"role": "tool"}]}, "history[0].role"):
         problem = await api.problem("POST", "/agents/lead/chat", {"message": "go", "history": history, **bad})
         assert (problem["status"], problem["field"]) == (400, field)
+
+
+async def test_tasks_can_be_listed_newest_first(api, runtime):
+    ids = [(await runtime.tasks.create("lead", "A job.")).id for _ in range(3)]
+    first = await api.get("/tasks?newest=true&limit=2")
+    rest = await api.get(f"/tasks?newest=true&cursor={first['next']}")
+    assert [task["id"] for task in first["items"] + rest["items"]] == ids[::-1]

@@ -32,8 +32,15 @@ class Tasks:
         body["input"] = body.pop("message")
         return await self._send(Task, ("agents", agent, "tasks"), body, key)
 
-    async def list(self, *, state: TaskState | None = None, limit: int = 100, cursor: str | None = None) -> Page[Task]:
-        return await self._call(Page[Task], "GET", ("tasks",), params=given(state=state, limit=limit, cursor=cursor))
+    async def list(
+        self, *, state: TaskState | None = None, newest: bool = False, limit: int = 100, cursor: str | None = None
+    ) -> Page[Task]:
+        return await self._call(
+            Page[Task],
+            "GET",
+            ("tasks",),
+            params=given(state=state, newest="true" if newest else None, limit=limit, cursor=cursor),
+        )
 
     async def get(self, id: str) -> Task:
         return await self._call(Task, "GET", ("tasks", id))

@@ -73,8 +73,12 @@ async def get(db: Queries, id: str) -> views.Task:
     return (await describe(db, [session]))[0]
 
 
-async def page(db: Queries, after: str, limit: int, state: views.TaskState | None) -> views.Page[views.Task]:
-    found, more = await stored.page(db, after, limit, closed=None if state is None else state in FINISHED)
+async def page(
+    db: Queries, after: str, limit: int, state: views.TaskState | None, newest: bool
+) -> views.Page[views.Task]:
+    found, more = await stored.page(
+        db, after, limit, closed=None if state is None else state in FINISHED, newest=newest
+    )
     tasks = [task for task in await describe(db, found, cut=True) if state in (None, task.state)]
     return views.Page(tasks, found[-1].id if more else None)
 

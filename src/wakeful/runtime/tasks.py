@@ -46,10 +46,12 @@ class Tasks:
         request = await requests.outcome(self._access, request_id, "none", kind)
         return await self._store("chat").read(tasks.get, request.session_id)
 
-    async def list(self, *, state: TaskState | None = None, limit: int = 100, cursor: str | None = None) -> Page[Task]:
-        """Oldest first. With `state`, a page may be short and still have a next."""
+    async def list(
+        self, *, state: TaskState | None = None, newest: bool = False, limit: int = 100, cursor: str | None = None
+    ) -> Page[Task]:
+        """Oldest first, or `newest`. With `state`, a page may be short and still have a next."""
         parse({"state": state}, TaskFilter)
-        return await self._store("read").read(tasks.page, last_id(cursor, limit, "ses_"), limit, state)
+        return await self._store("read").read(tasks.page, last_id(cursor, limit, "ses_"), limit, state, newest)
 
     async def get(self, id: str) -> Task:
         return await self._store("read").read(tasks.get, id)

@@ -7,10 +7,13 @@ from wakeful.store.tables import SESSIONS, SUBSCRIPTIONS
 from wakeful.store.transaction import Transaction
 
 
-async def page(db: Queries, after: str, limit: int, *, closed: bool | None) -> tuple[list[Session], bool]:
+async def page(
+    db: Queries, after: str, limit: int, *, closed: bool | None, newest: bool = False
+) -> tuple[list[Session], bool]:
     which = {None: "", True: "AND closed", False: "AND NOT closed"}[closed]
+    past, order = "<" if newest and after else ">", "DESC" if newest else ""
     return await db.select_page(
-        SESSIONS, f"WHERE {BY_OWNER} mode = 'task' AND id > :after {which} ORDER BY id", limit, after=after
+        SESSIONS, f"WHERE {BY_OWNER} mode = 'task' AND id {past} :after {which} ORDER BY id {order}", limit, after=after
     )
 
 

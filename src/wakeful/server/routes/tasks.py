@@ -24,6 +24,7 @@ class TaskBody(Input):
 
 class TasksQuery(PageQuery):
     state: Annotated[TaskState | None, Meta(description="A page may then be short, and still have a next.")] = None
+    newest: Annotated[bool, Meta(description="Newest first.")] = False
 
 
 class SubscribeBody(Input):
@@ -48,7 +49,7 @@ async def create_task(runtime: Runtime, name: str, body: TaskBody, headers: Chat
 @routes.add("GET", "/tasks")
 async def list_tasks(runtime: Runtime, query: TasksQuery) -> Page[Task]:
     """List tasks."""
-    return await runtime.tasks.list(state=query.state, limit=query.limit, cursor=query.cursor)
+    return await runtime.tasks.list(state=query.state, newest=query.newest, limit=query.limit, cursor=query.cursor)
 
 
 @routes.add("GET", "/tasks/{id}", NotFound)
