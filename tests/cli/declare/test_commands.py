@@ -13,7 +13,7 @@ async def test_help_and_version_import_none_of_the_runtime(shell, option):
     command = await shell.finish(option, python=("-X", "importtime", "-m", "wakeful"))
     imported = {line.rpartition("|")[2].strip() for line in command.stderr.splitlines()}
     assert "typer" in imported
-    assert not imported & {"wakeful.runtime", "asyncio", "aiohttp", "msgspec", "litestar", "rich"}
+    assert not imported & {"wakeful.runtime", "asyncio", "aiohttp", "msgspec", "starlette", "rich"}
 
 
 def test_every_command_has_its_place_in_the_help():
