@@ -8,6 +8,7 @@ import pytest
 from tests.cluster.waiting import heartbeats, sound_history, until
 from wakeful import Agent
 from wakeful.errors import NotFound
+from wakeful.store import tethers
 from wakeful.testing import Gate, fail, say, use, use_all
 
 TAKES_ONLY_ITS_OWN = {"resume": False}
@@ -172,6 +173,34 @@ async def test_without_resume_a_node_takes_only_its_own_work(node, model, postgr
     assert (await front.rig.final(waiting)).content == "Later."
 
 
+async def test_without_resume_a_node_takes_what_others_start_in_its_trees_and_is_no_worker(node, model):
+    front, lone = await node(execute=False), await node(**TAKES_ONLY_ITS_OWN)
+    model.always("lead", lambda call: say(call.news))
+    own = await lone.runtime.chat("lead", "Go.")
+    await front.runtime.chat("other", "Not yours.", wait="none")
+    assert "More." in (await front.rig.final(await front.ask(own, "More."))).content
+    assert model.calls_of("other") == []
+
+    dispatcher = front.runtime._parts.store._dispatcher
+    assert not dispatcher.has_workers()
+    await node()
+    await until(dispatcher.has_workers)
+
+
+async def test_tethers_are_looked_at_only_while_there_are_any(node, monkeypatch):
+    looks, beats = [], tethers.beats
+    monkeypatch.setattr(tethers, "beats", lambda db: looks.append(db) or beats(db))
+    monkeypatch.setattr("wakeful.execution.tethers.MISSED_BEATS", 1000)  # a look each millisecond, on one of the two
+    front, _ = [await node(execute=False, cluster={"takeover_seconds": seconds}) for seconds in (3600, 1)]
+    await until(lambda: looks)
+    for _ in range(5):
+        request = await front.runtime.chat("lead", "Go.", wait="none")
+    assert len(looks) == 1
+    await front.runtime._store.write(tethers.add, request.session_id)
+    await until(lambda: len(looks) > 5)
+
+
+@pytest.mark.slow
 async def test_a_slow_call_is_not_taken_from_a_healthy_worker(node, model, postgres):
     gate = Gate()
     model.script("lead", gate.hold(say("Done.")))

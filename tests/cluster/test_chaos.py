@@ -7,6 +7,7 @@ import pytest
 CHAOS = Path(__file__).parents[2] / "scripts/chaos"
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(400)
 def test_kills_a_freeze_and_a_crash_of_the_database_lose_and_double_nothing():
     command = [sys.executable, CHAOS, "--trees", "18", "--takeover", "2"]

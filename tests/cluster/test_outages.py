@@ -13,6 +13,7 @@ from wakeful.testing import say
 TAKEOVER_SECONDS = 2
 
 
+@pytest.mark.slow
 async def test_a_crash_of_the_database_loses_nothing_and_moves_no_run(node, model, postgres):
     quick = {"cluster": {"takeover_seconds": TAKEOVER_SECONDS}}
     first = await node(**quick)

@@ -4,12 +4,15 @@ import asyncio
 import signal
 import sys
 
+import pytest
+
 from tests.cluster.waiting import PATIENCE_SECONDS, heartbeats, sound_history, until
 from wakeful.testing import say, use
 
 QUICK = {"cluster": {"takeover_seconds": 2}}
 
 
+@pytest.mark.slow
 async def test_a_killed_workers_runs_continue_elsewhere(serve, node, model):
     server = await serve()
     model.script("lead", use("agent_spawn", agent="helper", initial_message="Count."), lambda call: say(call.news))
@@ -35,6 +38,7 @@ async def test_sigterm_hands_over_without_waiting_for_silence(serve, node, model
     assert (await server.exit_status(), server.complaints) == (0, [])
 
 
+@pytest.mark.slow
 async def test_a_frozen_worker_comes_back_writes_nothing_and_leaves_the_job_to_its_heir(serve, node, model, postgres):
     frozen = await serve()
     request = await frozen.send("lead", "Go.")
@@ -88,6 +92,7 @@ asyncio.run(main())
 """
 
 
+@pytest.mark.slow
 async def test_a_worker_frozen_in_a_transaction_loses_its_locks_and_writes_once(node, model, postgres, tmp_path):
     team, sessions, frozen = await node(), [], []
     model.always("lead", say("Done."))

@@ -32,6 +32,8 @@ HANDOVER_SECONDS = 5
 REDELIVERY = timedelta(seconds=1)
 """No job is delivered again sooner: it is the least `takeover_seconds`."""
 LOG_SECONDS = 600
+OWN_TREES = 1000
+"""How many of the trees that its callers addressed last a process with `only_own` looks after."""
 log = logging.getLogger("wakeful")
 
 
@@ -48,11 +50,13 @@ class _Manager(QueueManager):
 
 class QueueDispatcher:
     def __init__(self, database: Postgres, bus: Bus, settings: Callable[[], Settings], *, only_own: bool) -> None:
-        """With `only_own`, this process takes only the jobs that it has submitted."""
+        """With `only_own`, this process takes only the jobs that it has submitted, and those of its callers' trees."""
         self._database, self._settings = database, settings
         self._driver = jobs.Driver(database)
         self._jobs = jobs.Jobs(self._driver, self._room, lambda: bus.send(news.Requeued()))
         self._jobs.only = set() if only_own else None
+        self._jobs.look_for_own = self._waiting_in_own_trees
+        self._own_roots: dict[str, None] = {}
         self._manager = _Manager(self._jobs, Channel(jobs.CHANNEL))
         self._jobs.picked = self._manager.job_context
         self._executor: Executor | None = None
@@ -60,7 +64,7 @@ class QueueDispatcher:
         self._loops: list[asyncio.Task[None]] = []
         self._freed = asyncio.Event()
         self._context = contextvars.copy_context()
-        self.alone: Callable[[], bool] = lambda: True
+        self.has_workers: Callable[[], bool] = lambda: False
         self.poke = self._driver.poke
         bus.channels[jobs.CHANNEL] = self._driver.hear
         bus.on_reconnect.append(self._after_outage)
@@ -73,6 +77,8 @@ class QueueDispatcher:
                 tx.connection.gather(_enqueue, key)
                 if self._jobs.only is not None and self._executor and not session.awaits_tick:
                     tx.after_commit.append(partial(self._want, self._jobs.only, key))
+                    if tx.by:
+                        tx.after_commit.append(partial(self._look_after, session.root_id))
 
         tx.before_commit.append(enqueue)
 
@@ -83,6 +89,18 @@ class QueueDispatcher:
     def _want(self, wanted: set[str], key: str) -> None:
         wanted.add(key)
         self.poke()
+
+    def _look_after(self, root_id: str) -> None:
+        self._own_roots.pop(root_id, None)
+        self._own_roots[root_id] = None
+        if len(self._own_roots) > OWN_TREES:
+            del self._own_roots[next(iter(self._own_roots))]
+
+    async def _waiting_in_own_trees(self, silence: timedelta) -> list[str]:
+        """The keys of the jobs there that nobody is doing, as after an answer or a message from another process."""
+        ids = await self._jobs.waiting_in(list(self._own_roots), silence) if self._own_roots else []
+        sessions = await self._sessions(ids) if ids else []
+        return [key for session in sessions if not session.awaits_tick and (key := _key(session))]
 
     async def enqueue_unfinished(self) -> None:
         """For runs that came without their jobs, as from another database."""
@@ -128,7 +146,7 @@ class QueueDispatcher:
         deadline = time.monotonic() + FULL_SECONDS
         while self._executor:
             limit = self._settings().limits.model_calls
-            room = BATCH if self.alone() else limit - len(self._jobs.picked) + self._executor.resting
+            room = limit - len(self._jobs.picked) + self._executor.resting if self.has_workers() else BATCH
             if room > 0 or time.monotonic() > deadline:
                 return room if room > 0 else 1 + limit // 16
             self._freed.clear()

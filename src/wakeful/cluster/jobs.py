@@ -36,9 +36,14 @@ _SETTINGS = DBSettings.model_construct(
     widen_id=True,
 )
 _BUILDERS = qb.QueryBuilderEnvironment(_SETTINGS), qb.QueryQueueBuilder(_SETTINGS), qb.QuerySchedulerBuilder(_SETTINGS)
-_ADOPT = """
-UPDATE pgqueuer SET status = 'picked', queue_manager_id = $1, heartbeat = now(), updated = now()
-WHERE dedupe_key = ANY($2) AND (status = 'queued' OR status = 'picked' AND heartbeat < now() - $3::interval) RETURNING *
+_FREE = "(status = 'queued' OR status = 'picked' AND heartbeat < now() - $1::interval)"
+_ADOPT = f"""
+UPDATE pgqueuer SET status = 'picked', queue_manager_id = $2, heartbeat = now(), updated = now()
+WHERE dedupe_key = ANY($3) AND {_FREE} RETURNING *
+"""
+_WAITING = f"""
+SELECT id FROM sessions
+WHERE root_id = ANY($2) AND id IN (SELECT split_part(dedupe_key, '/', 1) FROM pgqueuer WHERE {_FREE})
 """
 _GIVE_BACK = "UPDATE pgqueuer SET status = 'queued', queue_manager_id = NULL WHERE id = $1 AND queue_manager_id = $2"
 # A row that is locked is being deleted or taken over, and to wait for it could deadlock.
@@ -123,6 +128,8 @@ class Jobs(Queries):
         """The jobs whose runs have ended. Only these are deleted."""
         self.only: set[str] | None = None
         """The keys to keep to, in a process that takes up nobody else's work."""
+        self.look_for_own: Callable[[timedelta], Awaitable[list[str]]]
+        """More of those."""
         self.outage_at = float("-inf")
 
     async def dequeue(
@@ -139,6 +146,7 @@ class Jobs(Queries):
             heartbeat_timeout = timedelta(days=365)  # nobody could send one, so their age says nothing yet
         try:
             if self.only is not None:
+                self.only.update(await self.look_for_own(heartbeat_timeout))
                 jobs = await self._adopt(self.only, queue_manager_id, heartbeat_timeout)
             elif batch_size:
                 jobs = await super().dequeue(batch_size, entrypoints, queue_manager_id, None, heartbeat_timeout)
@@ -149,10 +157,14 @@ class Jobs(Queries):
             return []
         return jobs
 
+    async def waiting_in(self, root_ids: list[str], heartbeat_timeout: timedelta) -> list[str]:
+        """The sessions of these trees whose job nobody is doing."""
+        return [str(row["id"]) for row in await self.driver.fetch(_WAITING, heartbeat_timeout, root_ids)]
+
     async def _adopt(self, keys: set[str], manager: uuid.UUID, heartbeat_timeout: timedelta) -> list[Job]:
         if not (wanted := list(keys)):
             return []
-        rows = await self.driver.fetch(_ADOPT, manager, wanted, heartbeat_timeout)
+        rows = await self.driver.fetch(_ADOPT, heartbeat_timeout, manager, wanted)
         if left := set(wanted) - {row["dedupe_key"] for row in rows}:
             left = {str(row["dedupe_key"]) for row in await self.driver.fetch(_STILL_THERE, list(left))}
         keys -= set(wanted) - left

@@ -1,5 +1,6 @@
 """This process's place in the cluster."""
 
+import asyncio
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 
@@ -18,14 +19,17 @@ class Node:
         self.database = Postgres(url)
         self._bus = Bus(self.database)
         self._resume = resume
+        self.tethers_added = asyncio.Event()
+        """By any process, or perhaps while this one couldn't hear."""
         self.dispatcher = QueueDispatcher(self.database, self._bus, settings, only_own=not resume)
 
     async def join(
         self, stack: AsyncExitStack, store: Store, executor: Executor, models: Models, *, executes: bool
     ) -> None:
         await self.dispatcher.prepare()
-        relay = Relay(self.database, self._bus, executor.meters, models, executes=executes)
-        relay.on_requeue, self.dispatcher.alone = self.dispatcher.poke, lambda: relay.alone
+        relay = Relay(self.database, self._bus, executor.meters, models, executes=executes, is_worker=self._resume)
+        relay.on_requeue, relay.on_tether = self.dispatcher.poke, self.tethers_added.set
+        self.dispatcher.has_workers = lambda: relay.has_workers
         store.observers.append(relay.announce)
         await self._bus.start()
         stack.push_async_callback(self._bus.close)

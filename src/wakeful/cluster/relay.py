@@ -29,15 +29,20 @@ log = logging.getLogger("wakeful")
 
 
 class Relay:
-    def __init__(self, database: Postgres, bus: Bus, meters: Meters, models: Models, *, executes: bool) -> None:
+    def __init__(
+        self, database: Postgres, bus: Bus, meters: Meters, models: Models, *, executes: bool, is_worker: bool
+    ) -> None:
         self._database, self._feed, self._bus = database, database.feed, bus
-        self._meters, self._models, self._executes = meters, models, executes
-        self._workers: dict[str, float] = {}
+        self._meters, self._models, self._executes, self._is_worker = meters, models, executes, is_worker
+        self._executors: dict[str, float] = {}
         """The other processes that execute runs, and below the sessions that others view, with when we last heard."""
         self._viewed: dict[str, float] = {}
+        self._workers: set[str] = set()
+        """Those executors that take any job."""
         self._inbox: asyncio.Queue[news.Grew | news.Live | None] = asyncio.Queue()
         """In order, so that a step's tokens don't overtake the step before. None: anything may have happened."""
         self.on_requeue: Callable[[], None] = lambda: None
+        self.on_tether: Callable[[], None] = lambda: None
         bus.channels[news.CHANNEL] = self._receive
         bus.on_reconnect.append(self._start_over)
         database.on_totals = self._hear_totals
@@ -46,8 +51,9 @@ class Relay:
         models.on_cool_down = lambda key, seconds: bus.send(news.CoolDown(key, seconds))
 
     @property
-    def alone(self) -> bool:
-        return not self._workers
+    def has_workers(self) -> bool:
+        """Whether another process would take a job that this one leaves."""
+        return bool(self._workers)
 
     def start(self) -> None:
         self._greet(is_new=True)
@@ -66,6 +72,9 @@ class Relay:
         items: list[news.Item] = [news.Grew(event.session_id, event.seq, event.seq) for event in tx.events]
         items += [news.Updated(event) for event in tx.events if isinstance(event, RequestUpdated)]
         items += [news.Totals(b.id, b.tokens, b.cost_usd, b.wall_seconds, b.clocked_at) for b in tx.locked_budgets]
+        if tx.tethered:
+            items.append(news.Tethered())
+            tx.after_commit.append(self.on_tether)
         if items:
             tx.connection.gather(_condense, items)
 
@@ -79,7 +88,7 @@ class Relay:
                 self._bus.send(news.Live(replace(event, text=event.text[at : at + LIVE_CHARS])))
 
     def _greet(self, *, is_new: bool) -> None:
-        self._bus.send(news.Hello(self._executes, is_new))
+        self._bus.send(news.Hello(self._executes, is_new, self._is_worker))
         for session_id in self._feed.viewed:
             self._bus.send(news.Viewing(session_id))
 
@@ -88,9 +97,13 @@ class Relay:
             await asyncio.sleep(HELLO_SECONDS)
             self._greet(is_new=False)
             long_ago = time.monotonic() - FORGET_SECONDS
-            self._workers = {node: at for node, at in self._workers.items() if at > long_ago}
+            self._executors = {node: at for node, at in self._executors.items() if at > long_ago}
             self._viewed = {id: at for id, at in self._viewed.items() if at > long_ago}
-            self._meters.workers = 1 + len(self._workers)
+            self._recount()
+
+    def _recount(self) -> None:
+        self._workers.intersection_update(self._executors)
+        self._meters.workers = 1 + len(self._executors)  # one that keeps to its own trees spends the day's budget too
 
     # Hearing
 
@@ -121,19 +134,24 @@ class Relay:
                 self._models.cool_until[key] = max(self._models.cool_until.get(key, 0), time.monotonic() + seconds)
             case news.Requeued():
                 self.on_requeue()
-            case news.Hello(executes, is_new):
+            case news.Tethered():
+                self.on_tether()
+            case news.Hello(executes, is_new, is_worker):
                 if executes:
-                    self._workers[node] = time.monotonic()
+                    self._executors[node] = time.monotonic()
+                if is_worker:
+                    self._workers.add(node)
                 if is_new:
                     self._greet(is_new=False)
-                self._meters.workers = 1 + len(self._workers)
+                self._recount()
             case news.Bye():
-                self._workers.pop(node, None)
-                self._meters.workers = 1 + len(self._workers)
+                self._executors.pop(node, None)
+                self._recount()
 
     def _start_over(self) -> None:
         self._greet(is_new=True)
         self._feed.changed("")
+        self.on_tether()
         self._inbox.put_nowait(None)
 
     async def _work_through_inbox(self) -> None:
@@ -172,6 +190,8 @@ async def _condense(batch: Batch, gathered: list[list[Any]]) -> None:
     for item in (item for items in gathered for item in items):
         if isinstance(item, news.Grew):
             logs.setdefault(item.session_id, item).last_seq = item.last_seq
+        elif isinstance(item, news.Tethered):
+            rest["tethered"] = item
         else:
             rest[item.budget_id if isinstance(item, news.Totals) else item.event.request_id] = item
     batch.news += [*logs.values(), *rest.values()]

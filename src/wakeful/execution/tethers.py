@@ -30,9 +30,13 @@ async def cut_all(store: Store) -> None:
 
 
 @asynccontextmanager
-async def watched(store: Store, held: set[str], silence_seconds: float) -> AsyncIterator[None]:
-    """For a cluster: beat for the sessions in `held`, and cut those that nobody beats for."""
-    task = asyncio.create_task(_watch(store, held, silence_seconds / MISSED_BEATS), name="tethers")
+async def watched(store: Store, held: set[str], added: asyncio.Event, silence_seconds: float) -> AsyncIterator[None]:
+    """For a cluster: beat for the sessions in `held`, and cut those that nobody beats for.
+
+    Once a look has found no tether, there is no other until `added` is set.
+    """
+    added.set()
+    task = asyncio.create_task(_watch(store, held, added, silence_seconds / MISSED_BEATS), name="tethers")
     try:
         yield
     finally:
@@ -40,11 +44,14 @@ async def watched(store: Store, held: set[str], silence_seconds: float) -> Async
         await asyncio.wait([task])
 
 
-async def _watch(store: Store, held: set[str], seconds: float) -> None:
+async def _watch(store: Store, held: set[str], added: asyncio.Event, seconds: float) -> None:
     """It counts looks instead of comparing times, so that clocks needn't agree, and an outage cuts nobody."""
     misses: dict[tuple[str, int], int] = {}
     while True:
+        if not misses:
+            await added.wait()
         await asyncio.sleep(seconds)
+        added.clear()
         try:
             if held:
                 await store.write(tethers.beat, sorted(held))
@@ -54,3 +61,4 @@ async def _watch(store: Store, held: set[str], seconds: float) -> None:
                     await store.write(cut, session_id, ORPHANED)
         except Unavailable:
             misses = {}
+            added.set()

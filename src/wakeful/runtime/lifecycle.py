@@ -79,7 +79,7 @@ async def start(stack: AsyncExitStack, setup: Setup) -> Parts:
     stack.callback(parts.begin_shutdown)
     if node:
         silence = project.settings.cluster.takeover_seconds
-        await stack.enter_async_context(tethers.watched(store, parts.tethered, silence))
+        await stack.enter_async_context(tethers.watched(store, parts.tethered, node.tethers_added, silence))
     else:
         await tethers.cut_all(store)
     if setup.resume:  # first, so that a daemon whose definition is gone doesn't tick once more

@@ -5,6 +5,7 @@ from wakeful.store.transaction import Transaction
 
 
 async def add(tx: Transaction, session_id: str) -> None:
+    tx.tethered = True
     await tx.connection.execute("INSERT INTO tethers VALUES (:id, 0)", {"id": session_id})
 
 

@@ -45,6 +45,8 @@ class Transaction(Queries):
     """The name of the token whose call this is."""
     owners: tuple[str | None, ...] | None = None
     """If set, any other owner's session looks like none at all."""
+    tethered = False
+    """It has added a tether, which a cluster's other processes must hear of."""
 
     def __init__(self, connection: Connection, dispatcher: Dispatcher, settings: Callable[[], Settings]) -> None:
         self.connection = connection

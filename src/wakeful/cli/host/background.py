@@ -15,7 +15,6 @@ from filelock import AsyncFileLock
 
 from wakeful.cli.host.discovery import (
     Server,
-    count_lone_runs,
     find_server,
     is_host,
     is_lasting,
@@ -24,7 +23,7 @@ from wakeful.cli.host.discovery import (
 )
 from wakeful.cli.host.reach import Backend, is_live, is_run_hosting, next_start, reach
 from wakeful.cli.host.trust import confirm
-from wakeful.cli.host.workers import has_workers
+from wakeful.cli.host.workers import has_executors, has_workers
 from wakeful.cli.output.display import Display
 from wakeful.cli.output.listing import say
 from wakeful.client import Client
@@ -76,7 +75,7 @@ async def on_a_server(work: Callable[[Client], Awaitable[T]], check: Check | Non
 
 async def wake(work: Callable[[Backend], Awaitable[T]]) -> T:
     """As `hand_over`, for an answer. A `run` that is up has most likely asked for it, so it gets no successor."""
-    if is_run_hosting() or (count_lone_runs(state_dir(find_project(Path.cwd()))) and not await has_workers()):
+    if is_run_hosting() or (await has_executors() and not await has_workers()):
         async with reach() as team:
             if is_live(team):
                 result = await work(team)

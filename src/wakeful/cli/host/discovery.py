@@ -97,15 +97,6 @@ def has_guests(state_dir: Path) -> bool:
     return any(map(_is_held, state_dir.glob("guest-*.lock")))
 
 
-def as_lone_run(state_dir: Path) -> AbstractContextManager[None]:
-    """On PostgreSQL: say that this process executes its own job, and nobody else's."""
-    return _holding(state_dir / f"lone-{uuid.uuid4().hex}.lock")
-
-
-def count_lone_runs(state_dir: Path) -> int:
-    return sum(map(_is_held, state_dir.glob("lone-*.lock")))
-
-
 def as_lasting(state_dir: Path) -> AbstractContextManager[None]:
     """Say that this process is a `wakeful serve`, which has the state folder or waits to get it."""
     return _holding(_mark(state_dir, os.getpid(), ".lock"))

@@ -3,11 +3,9 @@
 import asyncio
 import uuid
 from contextlib import suppress
-from pathlib import Path
 
-from wakeful.cli.host.discovery import count_lone_runs
 from wakeful.errors import ConfigError
-from wakeful.project.state import database_url, find_project, state_dir
+from wakeful.project.state import database_url
 
 ANSWER_SECONDS = 1.5
 _CONNECTED = """
@@ -24,12 +22,17 @@ def require_driver() -> None:
 
 
 async def has_workers() -> bool:
-    """Those that take any job. A `run` that does only its own answers too, and so is discounted."""
-    return await has_executors(more_than=count_lone_runs(state_dir(find_project(Path.cwd()))))
+    """Those that take any job."""
+    return await _anybody_answers(as_worker=True)
 
 
-async def has_executors(more_than: int = 0) -> bool:
-    """Every process of a cluster answers a newcomer's greeting, and says whether it executes runs."""
+async def has_executors() -> bool:
+    """Workers, or a `run` that does only its own job."""
+    return await _anybody_answers(as_worker=False)
+
+
+async def _anybody_answers(*, as_worker: bool) -> bool:
+    """Every process of a cluster answers a newcomer's greeting, and says what it does."""
     if not (url := database_url()):
         return False
     require_driver()
@@ -38,13 +41,11 @@ async def has_executors(more_than: int = 0) -> bool:
     from wakeful.store.postgres import news
     from wakeful.store.postgres.link import LOST, Address
 
-    address, executors, enough = Address(url), set(), asyncio.Event()
+    address, enough = Address(url), asyncio.Event()
 
     def hear(_: object, __: object, ___: object, payload: object) -> None:
-        node, _, items = news.decode(str(payload))
-        if any(isinstance(item, news.Hello) and item.executes for item in items):
-            executors.add(node)
-        if len(executors) > more_than:
+        greetings = (item for item in news.decode(str(payload))[2] if isinstance(item, news.Hello))
+        if any(hello.is_worker if as_worker else hello.executes for hello in greetings):
             enough.set()
 
     try:

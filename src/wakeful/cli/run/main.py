@@ -4,14 +4,13 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager, nullcontext, suppress
+from contextlib import aclosing, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
 from wakeful.cli.host.discovery import (
     Server,
     as_guest,
-    as_lone_run,
     become_host,
     find_server,
     has_guests,
@@ -35,8 +34,6 @@ PATIENCE_SECONDS = 30.0
 RETRY_SECONDS = 0.1
 SERVE_AFTER_SECONDS = 0.3
 """The server's import would compete with the first model call, and a very short job never needs it."""
-
-LOOK_SECONDS = 1.0
 
 log = logging.getLogger("wakeful")
 
@@ -91,17 +88,10 @@ class Runner:
     async def _join_cluster(self) -> int:
         """The workers do the job. With none, this process does, and takes up nobody else's."""
         alone = not await has_workers()
-        self._state.mkdir(mode=0o700, parents=True, exist_ok=True)
-        with as_lone_run(self._state) if alone else nullcontext():
-            async with Runtime(self._workspace, resume=False, execute=alone) as runtime:
-                if not alone:
-                    return await self._through_outages(runtime, temporary=False)
+        async with Runtime(self._workspace, resume=False, execute=alone) as runtime:
+            if alone:
                 self._display.note("No worker answers, so this command does the work itself.", "idle")
-                adopting = asyncio.create_task(self._keep_adopting(runtime))
-                try:
-                    return await self._through_outages(runtime, temporary=True)
-                finally:
-                    await end(adopting)
+            return await self._through_outages(runtime, temporary=alone)
 
     async def _through_outages(self, runtime: Runtime, *, temporary: bool) -> int:
         while True:
@@ -112,16 +102,6 @@ class Runner:
                 if time.monotonic() - began > PATIENCE_SECONDS:  # so this is a new outage
                     self._waiting_since, self._said_waiting = None, False
                 await self._wait_for_server(str(error))
-
-    async def _keep_adopting(self, runtime: Runtime) -> None:
-        """A run that another command starts in our tree, as `wakeful send` does, is ours only once we ask for it."""
-        while True:
-            await asyncio.sleep(LOOK_SECONDS)
-            with suppress(Unavailable):
-                if request := self._job.request:
-                    statuses = {session.status for session in (await runtime.tree(request.session_id)).sessions}
-                    if "running" in statuses and "paused" not in statuses:
-                        await runtime.resume(request.session_id)
 
     async def _host(self) -> int:
         async with Runtime(self._workspace, resume=False) as runtime:

@@ -39,6 +39,8 @@ class Totals(_Item):
 class Hello(_Item):
     executes: bool
     is_new: bool
+    is_worker: bool = False
+    """It takes any job, and not only those of its own trees."""
 
 
 class Bye(_Item):
@@ -62,7 +64,11 @@ class Requeued(_Item):
     pass
 
 
-Item = Grew | Updated | Totals | Hello | Bye | Viewing | Live | CoolDown | Requeued
+class Tethered(_Item):
+    pass
+
+
+Item = Grew | Updated | Totals | Hello | Bye | Viewing | Live | CoolDown | Requeued | Tethered
 decode = msgspec.json.Decoder(tuple[str, int, list[Item]]).decode
 """The sender, a serial number and the items."""
 _serial = itertools.count()  # a transaction's equal payloads would be delivered once
