@@ -11,12 +11,10 @@ from wakeful.execution.places import Places
 from wakeful.project.instructions import MAX_CHARS
 from wakeful.project.project import Project
 from wakeful.project.state import INSTRUCTION_FILES
-from wakeful.project.validation import SKILL
 from wakeful.repository.snapshots import Snapshots
 from wakeful.schema.config import Agent
 from wakeful.schema.worktree import Worktree
 from wakeful.tools.base import ToolError, Workspace
-from wakeful.tools.names import SPAWNERS
 from wakeful.tools.paths import Scope
 
 
@@ -31,7 +29,6 @@ class OwnFolder(Places):
         """Only for a new session: a node that lacks the folder of one that exists must say so."""
         try:
             self.main.root.mkdir(parents=True, exist_ok=True)
-            (self._home / INSTRUCTION_FILES[0]).touch()
         except OSError as error:
             raise Unavailable(f"Can't make the folder of {self._home.name}: {error.strerror}.") from None
 
@@ -41,10 +38,8 @@ class OwnFolder(Places):
 
     def briefing(self, project: Project, agent: Agent, tools: list[str], worktree: Worktree | None, cwd: Path) -> str:
         self._make()
-        # The empty instruction file in `_home` stands in for the project's, which aren't the owner's to read.
-        common = project.briefing(agent, [name for name in tools if name in (*SPAWNERS, SKILL)], self._home, Path())
-        where = f"Your working directory is {self.main.root / cwd}. Relative paths start there." if tools else ""
-        return "\n\n".join(filter(None, [common, where, *self._instructions(cwd)]))
+        common = project.briefing(agent, tools, self.main.root, cwd, instructions=False)
+        return "\n\n".join(filter(None, [common, *self._instructions(cwd)]))
 
     def _instructions(self, cwd: Path) -> list[str]:
         """Read as the file tools read, since the owner's commands can make links, and swap them in at any moment."""

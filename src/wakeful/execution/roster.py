@@ -67,6 +67,16 @@ class Kit:
     """What `tool_search` can load, if the session has it."""
 
 
+def models_of(agent: Agent, settings: Settings, chosen: str | None = None) -> list[str]:
+    """The model, then its fallbacks."""
+    model = chosen or (None if agent.model == INHERIT else agent.model) or settings.model
+    fallbacks = agent.fallback_models
+    if fallbacks is None:
+        fallbacks = settings.fallback_models if model == settings.model else ()
+    first = model or (claude.default_model() if agent.engine == "claude-cli" else default_model(settings.providers))
+    return list(dict.fromkeys([first, *fallbacks]))
+
+
 class Roster:
     def __init__(self, project: Project, workspace: Workspace, models: Models, store: Store) -> None:
         self.store = store
@@ -121,14 +131,9 @@ class Roster:
         return found
 
     def usable_models(self, chosen: str | None, agent: Agent) -> list[str]:
-        """The model, then its fallbacks. Raises ConfigError, saying what to set, unless each can be called."""
+        """Raises ConfigError, saying what to set, unless each can be called."""
         settings, on_claude = self.settings, agent.engine == "claude-cli"
-        model = chosen or (None if agent.model == INHERIT else agent.model) or settings.model
-        fallbacks = agent.fallback_models
-        if fallbacks is None:
-            fallbacks = settings.fallback_models if model == settings.model else ()
-        first = model or (claude.default_model() if on_claude else default_model(settings.providers))
-        models = list(dict.fromkeys([first, *fallbacks]))
+        models = models_of(agent, settings, chosen)
         for each in models:
             self.project.check_model(each)
             (claude.endpoint_for if on_claude else resolve)(each, settings.providers)

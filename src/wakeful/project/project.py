@@ -174,15 +174,18 @@ class Project:
 
     # What a session is told
 
-    def briefing(self, agent: Agent, tools: Collection[str], root: Path, cwd: Path) -> str:
+    def briefing(
+        self, agent: Agent, tools: Collection[str], root: Path, cwd: Path, *, instructions: bool = True
+    ) -> str:
         """The system prompt of a new session that has `tools`, those of `extra_tools` included.
 
         `root` is the workspace, or a git worktree of it. Agents and skills are listed as they were last looked at.
+        Without `instructions`, it has nothing of the instruction files.
         """
         parts, library = [agent.prompt.strip()], self._library
         if not _USES_FILES.isdisjoint(tools):
             parts.append(f"Your working directory is {root / cwd}. Relative paths start there.")
-        if library:
+        if library and instructions:
             parts.append(library.instructions.text(root, cwd))
         if starter := next((name for name in _START_AGENTS if name in tools), None):
             parts.append(f"Agents that {starter} can start:\n{self._agent_catalog().listing}")

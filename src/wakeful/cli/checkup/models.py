@@ -17,13 +17,13 @@ from wakeful.engines.base import Engine
 from wakeful.engines.builtin import BuiltInEngine
 from wakeful.engines.claude import account as claude
 from wakeful.errors import ConfigError, WakefulError
-from wakeful.execution.roster import INHERIT
+from wakeful.execution.roster import models_of
 from wakeful.project.library import built_in_agents
 from wakeful.project.project import Project, for_mode
 from wakeful.project.validation import MODES
-from wakeful.providers.catalog import default_model, resolve
+from wakeful.providers.catalog import resolve
 from wakeful.providers.models import Models
-from wakeful.schema.config import Agent, EngineName, Settings
+from wakeful.schema.config import EngineName, Settings
 
 AT_ONCE = 8
 
@@ -34,7 +34,7 @@ async def examine(project: Project, seconds: float) -> list[Check]:
     for name, definition in project.agents().items():
         for agent in (for_mode(definition, mode) for mode in MODES):  # type: ignore[arg-type]
             try:
-                for model in _models_of(agent, project.settings):
+                for model in models_of(agent, project.settings):
                     users[model, agent.engine][name] = None
             except ConfigError as error:
                 without[str(error)][name] = None
@@ -51,15 +51,6 @@ async def examine(project: Project, seconds: float) -> list[Check]:
         return Check("models", status, subject, detail)
 
     return checks + await asyncio.gather(*(check(*choice) for choice in sorted(users)))
-
-
-def _models_of(agent: Agent, settings: Settings) -> list[str]:
-    named = (None if agent.model == INHERIT else agent.model) or settings.model
-    fallbacks = agent.fallback_models
-    if fallbacks is None:
-        fallbacks = settings.fallback_models if named == settings.model else ()
-    on_claude = agent.engine == "claude-cli"
-    return [named or (claude.default_model() if on_claude else default_model(settings.providers)), *fallbacks]
 
 
 async def _try(project: Project, model: str, engine_name: EngineName, seconds: float) -> tuple[Status, str]:
