@@ -119,6 +119,18 @@ async def test_no_rule_or_approval_takes_an_owner_out_of_the_sandbox(rig, model,
     assert "Exit status 0" in (await rig.final(request)).content
 
 
+@pytest.mark.parametrize("share", ["host", "workspace"])
+async def test_a_call_that_waits_for_approval_keeps_no_share_that_is_taken_back(rig, model, person, monkeypatch, share):
+    monkeypatch.setattr(sandbox, "_works", False)
+    runtime = await rig.start("lead")
+    model.always("lead", once(("shell", {"command": "touch made"})))
+    request, approval_id = await asked(rig, await person("staff", scopes=APPROVER, shared=["host", "workspace"]))
+    staff = runtime.acting_as(await runtime.tokens.update("staff", shared=list({"host", "workspace"} - {share})))
+    await staff.decide(approval_id, "allow")
+    assert "shared with staff" in (await rig.final(request)).content
+    assert not (rig.workspace / "made").exists()
+
+
 @pytest.fixture
 async def project(rig, model, monkeypatch):
     monkeypatch.setenv("WAKEFUL_TRUST_PROJECT", "1")
@@ -145,6 +157,7 @@ async def test_instructions_are_the_owners_own_and_skills_are_common(rig, model,
     await rig.runtime.chat("lead", "Go.")
     empty, linked, admins = (call.system for call in model.calls)
     assert SECRET in admins and SECRET not in empty + linked
+    assert not list(own.parent.glob("*.md"))
     assert "Tidy up." in empty and "Be brief." in linked and f"{own}/sub" in linked
 
 

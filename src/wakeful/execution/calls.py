@@ -25,7 +25,7 @@ from wakeful.execution.window import stated_window
 from wakeful.schema.events import CHARS_PER_TOKEN, ToolCall
 from wakeful.schema.people import ADMIN
 from wakeful.store.queries import Queries
-from wakeful.tools.base import STORED, Tool, ToolError, ToolOutput
+from wakeful.tools.base import STORED, Tool, ToolError, ToolOutput, Workspace
 from wakeful.tools.context import Child, RunContext
 from wakeful.tools.names import ADDRESSERS, SPAWNERS, WRITERS
 
@@ -148,13 +148,15 @@ class Calls:
         self._after_result()
 
     async def _run(self, call: ToolCall) -> str | ToolOutput:
-        session, workspace = self._lease.claim.session, self._workspace
+        session = self._lease.claim.session
         try:
-            if session.owner:
-                workspace = tenancy.as_owner(workspace, await self.store.read(tenancy.rights, session))
+            workspace = await self._owners_workspace() if session.owner else self._workspace
             context = RunContext(session.id, self.trace_id, call.id, self.cwd, workspace, self)
             tool = await self._tool(call)
             await self._gatekeeper.check(call, context)
+            if session.owner and call.id in self._gatekeeper.asking:  # a share may have been taken back meanwhile
+                context = RunContext(session.id, self.trace_id, call.id, self.cwd, await self._owners_workspace(), self)
+                await self._gatekeeper.check_not_denied(call, context)
             if call.name in WRITERS:
                 await self._places.snapshots.take(self.trace_id)
         except Exception:
@@ -170,6 +172,9 @@ class Calls:
             if approval_id:
                 await self._lease.write(approvals.give_back, approval_id)
             raise
+
+    async def _owners_workspace(self) -> Workspace:
+        return tenancy.as_owner(self._workspace, await self.store.read(tenancy.rights, self._lease.claim.session))
 
     async def _tool(self, call: ToolCall) -> Tool:
         if call.error:

@@ -34,8 +34,12 @@ class Gatekeeper:
             verdict = await self._verdict(call, context, await self._lease.store.read(Queries.grants))
         if verdict.action == "ask":
             await self._ask(call, context, verdict)
-            verdict = await self._verdict(call, context)  # a rule may have come to deny it overnight
-        if verdict.action == "deny":
+            await self.check_not_denied(call, context)  # a rule may have come to deny it overnight
+        elif verdict.action == "deny":
+            raise ToolError(verdict.why)
+
+    async def check_not_denied(self, call: ToolCall, context: ToolContext) -> None:
+        if (verdict := await self._verdict(call, context)).action == "deny":
             raise ToolError(verdict.why)
 
     async def stop_asking(self, call_id: str) -> str | None:
