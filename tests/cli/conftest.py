@@ -4,7 +4,6 @@ import os
 import pty
 import re
 import signal
-import sys
 import termios
 from asyncio.subprocess import DEVNULL, PIPE
 from contextlib import suppress
@@ -12,6 +11,7 @@ from contextlib import suppress
 import aiohttp
 import pytest
 
+from tests import forks
 from wakeful.cli.host.discovery import lasting_pids
 from wakeful.testing import ScriptedModel
 
@@ -80,7 +80,7 @@ class Shell:
     async def start(self, *arguments, env=None, python=("-m", "wakeful"), **options):
         options = {"cwd": self.folder, "stdin": DEVNULL, "stdout": PIPE, "stderr": PIPE, **options}
         variables = {name: value for name, value in {**self.env, **(env or {})}.items() if value is not None}
-        process = await asyncio.create_subprocess_exec(sys.executable, *python, *arguments, env=variables, **options)
+        process = await forks.python(*python, *arguments, env=variables, **options)
         self.commands.append(Command(process))
         return self.commands[-1]
 

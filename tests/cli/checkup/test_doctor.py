@@ -59,6 +59,7 @@ async def test_a_silent_model_is_given_up(shell, model):
     assert "didn't finish in 1 s" in (await doctor(shell, "--timeout", "1", status=1))["models", model.name][1]
 
 
+@pytest.mark.slow
 async def test_both_engines(shell):
     async with ScriptedModel(api="anthropic") as model:
         add_agent(shell, "lead", "engine: claude-cli")

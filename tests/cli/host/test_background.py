@@ -7,6 +7,7 @@ import pytest
 from wakeful.cli.host.discovery import lasting_pids
 
 
+@pytest.mark.slow
 async def test_racing_commands_share_one_detached_server_and_stop_keeps_its_work(shell, model):
     (shell.folder / "wakeful.py").write_text("raise SystemExit('The project was imported.')")
     commands = [await shell.start("task", "lead", job, python=("-P", "-m", "wakeful")) for job in ("one", "two")]

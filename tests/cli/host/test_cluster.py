@@ -64,6 +64,7 @@ async def test_workers_do_the_work_and_hand_it_over(shell, model, url, terminal)
     assert not lasting_pids(shell.state) and not (shell.state / "wakeful.db").exists()
 
 
+@pytest.mark.slow
 async def test_with_no_worker_a_job_waits_for_one_and_a_run_does_only_its_own(shell, model, url):
     assert "no worker answers" in await output(shell, "run", "assistant", "Later.", "--detach")
     assert not lasting_pids(shell.state)

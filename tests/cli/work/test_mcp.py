@@ -18,6 +18,7 @@ def editor(shell, *arguments, mode="auto", **env):
     return Client(start, mode=mode)
 
 
+@pytest.mark.slow
 async def test_a_call_starts_the_server_and_outlives_it(shell, model):
     counts, heard = [], asyncio.Event()
 
