@@ -26,8 +26,8 @@ class _Collector:
     def count(self, change: int) -> None:
         self._runs += change
         if self._usual is None and self._runs >= CROWD:
-            *young, self._usual = gc.get_threshold()
-            gc.set_threshold(*young, max(self._usual, YOUNG_COLLECTIONS_PER_FULL))
+            young, middle, self._usual = gc.get_threshold()
+            gc.set_threshold(young, middle, max(self._usual, YOUNG_COLLECTIONS_PER_FULL))
         elif self._usual is not None and self._runs < CROWD // 2:
             gc.set_threshold(*gc.get_threshold()[:2], self._usual)
             self._usual = None
