@@ -114,13 +114,29 @@ async def test_requests_at_once_overshoot_by_one_call(rig, model, person):
     assert (states.count("answered"), len(model.calls)) == (3, 3)
 
 
-async def test_a_model_with_no_price_is_no_way_round_a_cost_cap(rig, model, person, monkeypatch):
+@pytest.fixture
+async def capped(rig, model, person, monkeypatch):
+    """An owner with a cost cap, who may choose a model that has no price."""
     monkeypatch.setenv("DUMMY_KEY", "dummy")  # with no key, a model on loopback is free
     remote = replace(model.providers["scripted"], api_key_env="DUMMY_KEY")
     await rig.start("lead", providers={"remote": to_builtins(remote)})
-    alice = await person("alice", max_cost_usd=1, models=["remote:unlisted"])
+    return await person("alice", max_cost_usd=0.1, models=["remote:unlisted"])
+
+
+async def test_calls_that_are_cancelled_before_they_show_a_price_use_up_a_cost_cap(rig, model, capped):
+    long = "Go on. " * 10_000
+    request = await capped.chat("lead", long, model="remote:unlisted", wait="none")
+    await model.next("lead")
+    await capped.cancel(request.session_id)
+    await rig.event(request.session_id, "usage.charged")
     model.always("lead", say("Done."))
-    first, second = [await alice.chat("lead", "Go.", model="remote:unlisted") for _ in range(2)]
+    assert "this token's daily budget" in (await capped.chat("lead", long, model="remote:unlisted")).content
+    assert (await rig.runtime.spend()).today.cost_usd == 0  # the project's figure has only what is known
+
+
+async def test_a_model_with_no_price_is_no_way_round_a_cost_cap(model, capped):
+    model.always("lead", say("Done."))
+    first, second = [await capped.chat("lead", "Go.", model="remote:unlisted") for _ in range(2)]
     assert (first.state, second.state) == ("answered", "failed") and "price" in second.content
 
 

@@ -11,6 +11,7 @@ from wakeful.core import budget as budgets
 from wakeful.core import stopping
 from wakeful.errors import BudgetSpent, Unavailable
 from wakeful.execution import tenancy
+from wakeful.execution.headroom import allow_files_for
 from wakeful.execution.lease import Lease
 from wakeful.schema.config import BudgetOverride, DailyBudget
 from wakeful.schema.events import Usage
@@ -153,17 +154,23 @@ class Meters:
         prompt_cost = prompt.tokens * rate * INPUT_SHARE if prompt.cost_usd is None else prompt.cost_usd
         return prompt.tokens + OUTPUT_ALLOWANCE_TOKENS, prompt_cost + OUTPUT_ALLOWANCE_TOKENS * rate
 
+    def assumed_cost(self, day: Meter, model: str, usage: Usage) -> float:
+        """What a token's cost cap counts for a call with no price. Its owner could cancel each before it shows one."""
+        if usage.cost_usd is not None or day.budget.scope != "token" or day.budget.limits.max_cost_usd is None:
+            return 0.0
+        rate = self.output_rates.get(model)
+        return _weight(usage) * (DEAR_OUTPUT_RATE if rate is None else rate)
+
     def learn_price(self, model: str, usage: Usage) -> None:
         if usage.cost_usd is None:
             self.output_rates[model] = None
             return
-        cached = usage.cache_read_tokens
-        weight = usage.output_tokens + (usage.input_tokens - cached) * INPUT_SHARE + cached * CACHED_SHARE
-        self.output_rates[model] = max(self.output_rates.get(model) or 0, usage.cost_usd / max(weight, 1))
+        self.output_rates[model] = max(self.output_rates.get(model) or 0, usage.cost_usd / max(_weight(usage), 1))
 
     def slots(self, limit: int) -> asyncio.Semaphore:
         """Capacity for model calls."""
         if self._slots[0] != limit:
+            allow_files_for(limit)
             self._slots = (limit, asyncio.Semaphore(limit))
         return self._slots[1]
 
@@ -244,6 +251,12 @@ class Meters:
             for lease, session in reversed(stopped):  # helpers first, or their errors would wake their parents again
                 if lease.claim.live_run(session):
                     await stopping.fail(tx, session, str(error))
+
+
+def _weight(usage: Usage) -> float:
+    """In output tokens."""
+    cached = usage.cache_read_tokens
+    return usage.output_tokens + (usage.input_tokens - cached) * INPUT_SHARE + cached * CACHED_SHARE
 
 
 async def _any_is_ours(tx: Transaction, leases: set[Lease]) -> bool:

@@ -27,6 +27,7 @@ class Tab:
         self._reserved = (0.0, 0.0)
         self._reserved_on: list[Meter] = []
         self._slot: asyncio.Semaphore | None = None
+        self._model = ""
 
     def __enter__(self) -> "Tab":
         self.draw_on(self._lease.claim.budgets)
@@ -56,7 +57,7 @@ class Tab:
 
     async def admit(self, model: str, prompt: Usage, settings: Settings, price: Price) -> None:
         """Take a share of every budget, and a slot, for one model call. `release` gives them back."""
-        meters, waited = self._all, False
+        meters, waited, self._model = self._all, False, model
         self.check()
         if model not in self._meters.output_rates and any(meter.calls for meter in meters):
             # The price list is slow to load, and a call that runs alone needs no price to be let in.
@@ -115,7 +116,7 @@ class Tab:
 
     def charge(self, usage: Usage) -> Callable[[Transaction], Awaitable[Session]]:
         """A transaction that needs no live run: what was spent was spent."""
-        meters, days = self._joined, self._days
+        meters, days, model = self._joined, self._days, self._model
 
         async def work(tx: Transaction) -> Session:
             session = await tx.lock(self._lease.session_id)
@@ -125,7 +126,7 @@ class Tab:
             for meter in meters:
                 await meter.charge(tx, usage.tokens, usage.cost_usd or 0.0)
             for day in days:
-                await day.tally(tx, usage.tokens, usage.cost_usd or 0.0)
+                await day.tally(tx, usage.tokens, usage.cost_usd or self._meters.assumed_cost(day, model, usage))
             return session
 
         return work
