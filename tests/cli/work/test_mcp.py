@@ -81,4 +81,5 @@ async def test_the_handshake_needs_none_of_the_runtime_and_output_is_only_protoc
     command.process.stdin.close()
     assert await command.exit_status() == 0
     assert json.loads(command.stdout)["result"]["serverInfo"]["name"] == "wakeful"
-    assert not {line.rpartition("|")[2].strip() for line in command.stderr.splitlines()} & {"wakeful.server.app", "aiohttp"}
+    imported = {line.rpartition("|")[2].strip() for line in command.stderr.splitlines()}
+    assert not imported & {"wakeful.server.app", "aiohttp"}
