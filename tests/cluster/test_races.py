@@ -5,9 +5,10 @@ import asyncio
 from tests.cluster.waiting import sound_history, until
 from tests.proofs import job
 from wakeful import Agent
+from wakeful.core import approvals
 from wakeful.store import pruning
 from wakeful.store.transaction import Transaction
-from wakeful.testing import say
+from wakeful.testing import say, use
 
 OWN = {"resume": False}
 
@@ -114,3 +115,27 @@ async def test_a_job_that_outlived_a_pause_does_not_take_the_run_from_its_worker
     assert await team.rig.log(request.session_id, "run.resumed") == []
     call.say("Done.")
     assert (await team.rig.final(request)).content == "Done."
+
+
+async def test_always_does_not_overturn_a_denial_that_is_being_committed(node, model, postgres):
+    here, there = await node(permissions={"ask": ["sleep"]}), await node(execute=False)
+    ids = []
+    for agent in "lead", "other":
+        request, call = await here.begin(agent)
+        model.always(agent, say("Done."))
+        call.answer(use("sleep", seconds=0))
+        ids.append((await here.rig.event(request.session_id, "approval.requested")).approval_id)
+    denying, may_commit = asyncio.Event(), asyncio.Event()
+
+    async def deny(tx):
+        await approvals.decide(tx, ids[1], "deny", None, ())
+        denying.set()
+        await may_commit.wait()
+
+    denied = there.runtime._store.write(deny)
+    await denying.wait()
+    granted = asyncio.create_task(here.runtime.decide(ids[0], "always"))
+    await until(lambda: granted.done() or postgres.sql("SELECT 1 FROM pg_locks WHERE NOT granted"))
+    may_commit.set()
+    await asyncio.gather(denied, granted)
+    assert [(await here.runtime.approval(id)).state for id in ids] == ["allowed", "denied"]

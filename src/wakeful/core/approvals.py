@@ -1,6 +1,7 @@
 """Tool calls that wait for a person. The session's row guards its approvals."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from wakeful.errors import AlreadyDecided, InvalidInput
 from wakeful.schema.approvals import Approval, ApprovalState, Decision
@@ -83,7 +84,8 @@ async def decide(tx: Transaction, id: str, decision: Decision, reason: str | Non
         granted = set(await tx.grants())
         for other in await tx.pending_approvals():
             if other.rules and other.owner is None and granted.issuperset(other.rules):
-                await settle(tx, await tx.lock(other.session_id), other, "allowed")
+                with suppress(AlreadyDecided):  # by another process, before its session was locked here
+                    await settle(tx, *await lock_pending(tx, other.id), "allowed")
     return approval
 
 
