@@ -109,13 +109,13 @@ class Roster:
 
     def agent(self, name: str, mode: Mode) -> tuple[Agent, dict[str, Tool]]:
         self.project.agent(name)  # looks at this agent's file now, however recently the others were looked at
-        if (agents := self.project.agents()) is not self._agents:
+        if (agents := self.project.last_agents) is not self._agents:
             self._agents = agents
             self._resolve.cache_clear()
         return self._resolve(name, mode)
 
     def _resolve_agent(self, name: str, mode: Mode) -> tuple[Agent, dict[str, Tool]]:
-        agent = for_mode(self.project.agent(name), mode)
+        agent = for_mode(self._agents[name], mode)
         return agent, registry.tools_of(agent)
 
     def restrictions(self, session: Session) -> list[Restrictions]:
@@ -186,11 +186,11 @@ class Roster:
             self._mcp = McpServers(lambda: self.project.mcp_servers, self.workspace)
         return self._mcp
 
-    async def profile(self, store: Store, id: str) -> Profile:
+    async def profile(self, id: str) -> Profile:
         if id not in self._profiles:
             if len(self._profiles) >= CACHED_PROFILES:
                 self._profiles.clear()
-            self._profiles[id] = await store.read(Queries.profile, id)
+            self._profiles[id] = await self.store.read(Queries.profile, id)
         return self._profiles[id]
 
     def kit(self, session: Session, profile: Profile) -> Kit:

@@ -129,6 +129,11 @@ class Project:
         self._refresh_agents()
         return self._agents
 
+    @property
+    def last_agents(self) -> Mapping[str, Agent]:
+        """With no look at the files."""
+        return self._agents
+
     def agent(self, name: str) -> Agent:
         self._refresh_agents(name, force=name not in self._agents and name not in self._broken)
         if agent := self._agents.get(name):
