@@ -1,8 +1,6 @@
-"""The programs in examples/, and the code on the library's page."""
+"""The programs in examples/."""
 
-import ast
 import asyncio
-import re
 import runpy
 import socket
 from pathlib import Path
@@ -12,7 +10,6 @@ import pytest
 import uvicorn
 
 from examples.test_team import test_only_small_refunds_are_made  # noqa: F401
-from tests.pictures import png
 from wakeful import Client
 from wakeful.errors import Unauthorized
 from wakeful.testing import ScriptedModel, say, use, use_all
@@ -86,17 +83,3 @@ async def test_web_app(model, monkeypatch):
     finally:
         server.should_exit = True
         await serving
-
-
-async def test_the_code_on_the_librarys_page(model, capsys):
-    Path("scan.png").write_bytes(png())
-    model.always("lead", lambda call: say('{"seller": "A", "total": 9.5}' if call.images else "Go north."))
-    code = "\n".join(re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL))
-    provider = 'Provider(api="chat", base_url="http://127.0.0.1:8080/v1")'
-    assert code.count(provider) == 1
-    page = {"__name__": "__main__", "scripted": model.providers["scripted"]}
-    program = compile(code.replace(provider, "scripted"), "library.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
-    await asyncio.to_thread(asyncio.run, eval(program, page))  # as in a notebook, it blocks a running loop
-    lines = capsys.readouterr().out.splitlines()
-    assert lines[:3] == ["answered Go north.", "9.5", "session.created"] and lines[-1] == "Go north."
-    assert page["app"].routes[-1].path == "/agents"

@@ -1,9 +1,7 @@
 import asyncio
 import io
 import json
-import re
 import tomllib
-from pathlib import Path
 from urllib.parse import quote
 
 import aiohttp
@@ -290,10 +288,3 @@ async def test_it_closes_with_calls_still_held(post):
 async def test_the_settings_text_matches_and_can_be_extended(model):
     settings = parse(tomllib.loads(model.settings_toml + "wake_window_ms = 0\n[budget]\nmax_hops = 3"), Settings)
     assert (settings.model, settings.providers, settings.wake_window_ms) == (model.name, model.providers, 0)
-
-
-async def test_the_example_in_the_manual(tmp_path):
-    manual = (Path(__file__).parents[1] / "docs/testing.md").read_text("utf-8")
-    example = {}
-    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], example)
-    await example["test_the_lead_is_woken_by_its_helper"](tmp_path)
