@@ -55,7 +55,7 @@ def test_reading_an_error_never_raises(body, delay):
     assert http_failure(400, {"retry-after": delay}, body).words.startswith("HTTP 400: ")
 
 
-@pytest.mark.parametrize("status", [408, 409, 429, 500, 503, 529])
+@pytest.mark.parametrize("status", [408, 409, 429, 498, 500, 503, 529])
 async def test_a_passing_failure_is_retried(endpoint, complete, listener, status):
     endpoint.refuse(status, error("busy"), times=2)
     assert (await complete()).text == "ok"
@@ -116,6 +116,7 @@ async def test_a_very_long_delay_is_an_error(endpoint, complete):
         (429, error("Rate limit reached on tokens per day (TPD)")),
         (200, error(code=402)),
         (400, error(code="billing_not_active")),
+        (400, error(code="blocked_api_access")),
         (403, error("Key limit exceeded (total limit).", code=403)),
         (429, {"error": "Your team has either used all available credits or reached its monthly spending limit."}),
     ],

@@ -36,6 +36,8 @@ class Quirks(Struct, frozen=True, kw_only=True):
     """Does the same."""
     efforts: dict[Effort, Effort] = {}
     """What to send for each level that it lacks."""
+    model_efforts: dict[tuple[str, ...], dict[Effort, Effort]] = {}
+    """In place of `efforts`, for the models whose names have one of these prefixes."""
     nests_effort: bool = False
     """Chat Completions takes `reasoning.effort`, and not `reasoning_effort`."""
     no_reasoning: dict[str, Any] = {}
@@ -43,6 +45,10 @@ class Quirks(Struct, frozen=True, kw_only=True):
     window_setting: str | None = None
     """The server cuts a long prompt without saying so, and this setting of its own raises the limit."""
     reports_cost: bool = False
+
+    def nearest_effort(self, model: str, effort: Effort) -> Effort:
+        own = (efforts for prefixes, efforts in self.model_efforts.items() if model.startswith(prefixes))
+        return next(own, self.efforts).get(effort, effort)
 
 
 class Builtin(Struct, frozen=True):
@@ -61,6 +67,8 @@ class Builtin(Struct, frozen=True):
 
 
 _LOW_TO_HIGH: dict[Effort, Effort] = {"minimal": "low", "xhigh": "high", "max": "high"}
+_ALWAYS_REASONS: dict[Effort, Effort] = {**_LOW_TO_HIGH, "none": "low"}
+_OFF_OR_HIGH: dict[Effort, Effort] = {**_LOW_TO_HIGH, "minimal": "none", "low": "none", "medium": "high"}
 BUILTIN = {
     "openai": Builtin(
         "https://api.openai.com/v1",
@@ -89,25 +97,34 @@ BUILTIN = {
         Quirks(cache_control_models=("anthropic/", "~anthropic/"), nests_effort=True, reports_cost=True),
     ),
     "groq": Builtin(
-        "https://api.groq.com/openai/v1", "GROQ_API_KEY", "openai/gpt-oss-120b", "groq", Quirks(efforts=_LOW_TO_HIGH)
+        "https://api.groq.com/openai/v1",
+        "GROQ_API_KEY",
+        "openai/gpt-oss-120b",
+        "groq",
+        Quirks(efforts=_LOW_TO_HIGH, model_efforts={("openai/gpt-oss",): _ALWAYS_REASONS}),
     ),
     "gemini": Builtin(
         "https://generativelanguage.googleapis.com/v1beta/openai",
         "GEMINI_API_KEY",
         "gemini-3.8-flash",
         "google",
-        Quirks(foreign_signature="skip_thought_signature_validator", efforts=_LOW_TO_HIGH),
+        Quirks(
+            foreign_signature="skip_thought_signature_validator",
+            efforts=_LOW_TO_HIGH,
+            model_efforts={("gemini-3",): _ALWAYS_REASONS},
+        ),
     ),
     "mistral": Builtin(
         "https://api.mistral.ai/v1",
         "MISTRAL_API_KEY",
-        "mistral-medium-latest",
+        "mistral-large-4",
         "mistral",
         Quirks(
             rejects_stream_options=True,
             rejects_user_after_tool=True,
             takes_cache_key=True,
-            efforts={"minimal": "none", "low": "none", "medium": "high", "xhigh": "high", "max": "high"},
+            efforts=_OFF_OR_HIGH,
+            model_efforts={("mistral-large",): _ALWAYS_REASONS},
         ),
     ),
     "deepseek": Builtin(
@@ -117,7 +134,7 @@ BUILTIN = {
         "deepseek",
         Quirks(
             needs_reasoning_content=True,
-            efforts={"minimal": "low", "medium": "high", "xhigh": "max"},
+            efforts={"minimal": "low", "medium": "high", "xhigh": "high"},
             no_reasoning={"thinking": {"type": "disabled"}},
         ),
     ),
@@ -137,7 +154,11 @@ BUILTIN = {
         "XAI_API_KEY",
         "grok-4.7",
         "x-ai",
-        Quirks(cache_key_header="X-Grok-Conv-Id", efforts={"minimal": "low", "max": "xhigh"}),
+        Quirks(
+            cache_key_header="X-Grok-Conv-Id",
+            efforts={"none": "low", "minimal": "low", "max": "xhigh"},
+            model_efforts={("grok-4.3",): _LOW_TO_HIGH},
+        ),
     ),
     "ollama": Builtin(
         "http://127.0.0.1:11434/v1", quirks=Quirks(efforts=_LOW_TO_HIGH, window_setting="OLLAMA_CONTEXT_LENGTH")

@@ -14,7 +14,7 @@ from wakeful.errors import ModelError
 Kind = Literal["transient", "rate_limit", "bad_tool_call", "billing", "overflow", "fatal"]
 
 _BILLING_CODE = re.compile(
-    r"billing|insufficient_(user_)?(quota|balance|credit|funds)|exceeded_current_quota|spend_limit"
+    r"billing|insufficient_(user_)?(quota|balance|credit|funds)|exceeded_current_quota|spend_limit|blocked_api_access"
 )
 # For providers that give an empty account no code of its own. No limit that passes by itself is worded so.
 _BILLING_WORDS = re.compile(
@@ -98,7 +98,7 @@ def _classify(body: bytes, status: int | None, default_status: int) -> Failure:
         kind = "bad_tool_call"
     elif status == 413 or _OVERFLOW.search(" ".join([words, *codes])):
         kind = "overflow"
-    elif status in (408, 409) or status >= 500:
+    elif status in (408, 409, 498) or status >= 500:  # 498 is Groq's flex tier, when it is full
         kind = "transient"
     delay = next((_number(value.removesuffix("s")) for name, value in fields if name == "retryDelay"), None)
     return Failure(kind, words, status=status, delay=delay)

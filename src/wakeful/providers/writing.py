@@ -87,7 +87,7 @@ class ListWire(Wire):
             fields["cache_control"] = {"type": "ephemeral"}  # at the top level, it follows the end of the prompt
         fields |= self._endpoint.settings.extra_body
         if prompt.effort:
-            effort = self._quirks.efforts.get(prompt.effort, prompt.effort)
+            effort = self._quirks.nearest_effort(self._endpoint.model, prompt.effort)
             if nested_effort:
                 others = fields.get("reasoning")
                 fields["reasoning"] = (others if isinstance(others, dict) else {}) | {"effort": effort}

@@ -204,7 +204,7 @@ async def test_references_are_inlined_and_types_added_where_needed(endpoint, com
         ("groq", "max", {"reasoning_effort": "high"}),
         ("mistral", "medium", {"reasoning_effort": "high"}),
         ("moonshot", "none", {"reasoning_effort": "low"}),
-        ("deepseek", "xhigh", {"reasoning_effort": "max"}),
+        ("deepseek", "xhigh", {"reasoning_effort": "high"}),
         ("deepseek", "none", {"thinking": {"type": "disabled"}}),
         ("deepseek", None, {}),
     ],
@@ -213,6 +213,23 @@ async def test_effort_is_sent_in_the_providers_form(endpoint, complete, provider
     await complete(prompt=Prompt(effort=effort), like=None if provider == "test" else provider)
     body = endpoint.requests[0].body
     assert {name: body[name] for name in ("reasoning_effort", "reasoning", "thinking") if name in body} == fields
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "effort", "sent"),
+    [
+        ("mistral", "mistral-large-4", "low", "low"),
+        ("mistral", "mistral-large-4", "none", "low"),
+        ("mistral", "mistral-small-latest", "low", "none"),
+        ("gemini", "gemini-3.8-flash", "none", "low"),
+        ("groq", "openai/gpt-oss-120b", "none", "low"),
+        ("xai", "grok-4.7", "none", "low"),
+        ("xai", "grok-4.3", "none", "none"),
+    ],
+)
+async def test_a_model_gets_an_effort_that_it_has(endpoint, complete, provider, model, effort, sent):
+    await complete(f"test:{model}", Prompt(effort=effort), like=provider)
+    assert endpoint.requests[0].body["reasoning_effort"] == sent
 
 
 async def test_xai_is_told_the_session_so_that_it_finds_its_cache(endpoint, complete):
