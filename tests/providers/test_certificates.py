@@ -1,38 +1,26 @@
 import asyncio
-import shutil
-import ssl
-import subprocess
+import base64
 from contextlib import suppress
 
 import pytest
 
+from tests.providers.authority import make_authority, needs_openssl, serving
 from tests.providers.endpoint import Endpoint
 from wakeful.errors import ModelError
 from wakeful.providers.transport import CA_VARIABLES
 from wakeful.schema.config import Price
 
-pytestmark = pytest.mark.skipif(not shutil.which("openssl"), reason="makes its certificate with openssl")
+pytestmark = needs_openssl
 
 
 @pytest.fixture(scope="module")
 def authority(tmp_path_factory):
-    """A folder with a self-signed certificate, also under the name that OpenSSL looks for."""
-    folder = tmp_path_factory.mktemp("authority")
-
-    def openssl(arguments):
-        return subprocess.run(["openssl", *arguments.split()], cwd=folder, check=True, capture_output=True).stdout
-
-    key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -keyout key"
-    openssl(f"req -x509 {key} -out cert -subj /CN=test -addext subjectAltName=IP:127.0.0.1,DNS:models.invalid")
-    shutil.copy(folder / "cert", folder / f"{openssl('x509 -in cert -noout -hash').decode().strip()}.0")
-    return folder
+    return make_authority(tmp_path_factory.mktemp("authority"))
 
 
 @pytest.fixture
 async def secure(authority):
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(authority / "cert", authority / "key")
-    async with Endpoint(context) as started:
+    async with Endpoint(serving(authority)) as started:
         yield started
 
 
@@ -65,16 +53,18 @@ async def test_https_is_tunnelled_through_a_proxy(secure, complete, models, auth
         writer.close()
 
     async def tunnel(reader, writer):
-        asked.append((await reader.readuntil(b"\r\n\r\n")).split()[:2])
+        asked.append(await reader.readuntil(b"\r\n\r\n"))
         far_reader, far_writer = await asyncio.open_connection(*secure.address.split(":"))
         writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
         await asyncio.gather(pipe(reader, far_writer), pipe(far_reader, writer))
         closed.set()
 
     async with await asyncio.start_server(tunnel, "127.0.0.1", 0) as proxy:
-        monkeypatch.setenv("HTTPS_PROXY", f"http://127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
+        monkeypatch.setenv("HTTPS_PROXY", f"http://me:p%40ss@127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
         monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(authority / "cert"))
         step = await complete(base_url="https://models.invalid/v1", prices={"m": Price(input=1, output=1)})
         await models.close()
         await closed.wait()
-    assert (step.text, asked) == ("ok", [[b"CONNECT", b"models.invalid:443"]])
+    assert (step.text, [head.split()[:2] for head in asked]) == ("ok", [[b"CONNECT", b"models.invalid:443"]])
+    assert b"Proxy-Authorization: Basic " + base64.b64encode(b"me:p@ss") in asked[0]
+    assert not {"proxy-authorization", "authorization"} & set(secure.requests[0].headers)

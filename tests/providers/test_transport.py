@@ -1,5 +1,6 @@
 import asyncio
 import base64
+import gzip
 import os
 import socket
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 from yarl import URL
 
-from tests.providers.endpoint import DONE, HANG_UP, Endpoint, delta, gate, says, send, stay_open
+from tests.providers.endpoint import DONE, HANG_UP, Endpoint, Prompt, delta, gate, says, send, stay_open
 from wakeful.errors import ModelError
 from wakeful.providers import transport
 from wakeful.providers.failures import Failure
@@ -101,6 +102,30 @@ async def test_calls_are_not_capped(endpoint, complete, listener):
         await listener.shown.get()
     opened.set()
     assert {step.text for step in await calls} == {"Hi"}
+
+
+async def test_a_compressed_answer_from_a_url_with_a_query(endpoint, complete):
+    endpoint.reply(gzip.compress(says("Unpacked.")), headers={"Content-Encoding": "gzip"})
+    assert (await complete(base_url=f"{endpoint.url}?api-version=a%2Bb&x=1")).text == "Unpacked."
+    assert endpoint.requests[0].target == "/v1/chat/completions?api-version=a%2Bb&x=1"
+
+
+async def test_a_refusal_that_comes_before_the_body_is_read(complete):
+    done = asyncio.Event()
+
+    async def refuse(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.write(b"HTTP/1.1 401 No\r\nContent-Length: 7\r\n\r\nBad key")
+        await done.wait()
+        writer.close()
+
+    async with await asyncio.start_server(refuse, "127.0.0.1", 0) as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
+        try:
+            with pytest.raises(ModelError, match="HTTP 401: Bad key"):
+                await complete(prompt=Prompt(system="x" * 2**24), base_url=url)
+        finally:
+            done.set()
 
 
 async def test_a_server_that_is_down_is_named(complete):

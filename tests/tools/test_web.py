@@ -3,13 +3,17 @@
 import asyncio
 import gzip
 import socket
+import ssl
 import subprocess
 import sys
+from functools import partial
 from urllib.parse import urlsplit
 
+import aiohttp
 import pytest
 from aiohttp import web
 
+from tests.providers.authority import make_authority, needs_openssl, serving
 from wakeful.testing import say, use
 from wakeful.tools import fetch
 from wakeful.tools.addresses import is_public
@@ -53,6 +57,7 @@ async def internet(monkeypatch):
     runner = web.ServerRunner(web.Server(internet.answer, handler_cancellation=True))
     await runner.setup()
     await web.TCPSite(runner, "127.0.0.1", 0).start()
+    internet.runner = runner
 
     class Tethered(socket.socket):
         def connect(self, address):
@@ -61,7 +66,7 @@ async def internet(monkeypatch):
             internet.dialled.append(address[0])
             if self.family != socket.AF_INET:
                 raise ConnectionRefusedError
-            return super().connect(runner.addresses[0])
+            return super().connect(runner.addresses[-1 if address[1] == 443 else 0])
 
     monkeypatch.setattr(socket, "socket", Tethered)
     monkeypatch.setattr(loop, "getaddrinfo", internet.resolve)
@@ -72,6 +77,21 @@ async def internet(monkeypatch):
 @pytest.fixture
 def get(call):
     return lambda path: call(web_fetch, url=path if ":" in path else f"http://site.test{path}")
+
+
+@needs_openssl
+async def test_https_needs_a_known_authority_and_the_right_name(internet, get, tmp_path, monkeypatch):
+    await web.TCPSite(internet.runner, "127.0.0.1", 0, ssl_context=serving(make_authority(tmp_path))).start()
+    internet.names["models.invalid"] = [PUBLIC]
+    internet.serve("/", b"Private.")
+    with pytest.raises(ToolError, match="CERTIFICATE_VERIFY_FAILED"):
+        await get("https://models.invalid/")
+    trust = ssl.create_default_context(cafile=tmp_path / "cert")
+    monkeypatch.setattr(aiohttp, "TCPConnector", partial(aiohttp.TCPConnector, ssl=trust))
+    with pytest.raises(ToolError, match="Hostname mismatch"):
+        await get("https://site.test/")
+    assert await get("https://models.invalid/") == "Private."
+    assert [request.secure for request in internet.requests] == [True]
 
 
 async def test_a_page_as_text(internet, get):
