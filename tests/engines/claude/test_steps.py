@@ -72,6 +72,18 @@ async def test_retries_of_a_broken_stream_run_out(endpoint, chat):
     assert "Overloaded (tried 2 times)" in request.content
 
 
+async def test_a_spent_quota_pauses_the_session(endpoint, tmp_path):
+    endpoint.refuse(429, {"error": {"message": "You exceeded your current quota.", "code": "insufficient_quota"}})
+    provider = Provider(api="anthropic", base_url=f"http://{endpoint.address}", max_retries=0)
+    lead = Agent(name="lead", engine="claude-cli", model="test:m")
+    async with Runtime(agents=[lead], providers={"test": provider}, workspace=tmp_path, state_dir=tmp_path) as runtime:
+        request = await runtime.chat("lead", "Go.", wait="none")
+        async for event in runtime.events(request.session_id):
+            if event.type in ("run.paused", "run.finished"):
+                break
+        assert (await runtime.session(request.session_id)).status == "paused"
+
+
 async def test_a_broken_stream_is_charged(endpoint, chat):
     endpoint.reply(stream(say("Long. " * 100_000), 3), OVERLOADED, headers=STREAM, times=2)
     request, _ = await chat(budget={"max_tokens": 20_000})

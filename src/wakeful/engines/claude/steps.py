@@ -113,7 +113,8 @@ def _failure(result: sdk.ResultMessage, kind: str | None, endpoint: Endpoint) ->
     """The CLI has done its retries."""
     words = result.result or " ".join(result.errors or ()) or "the Claude CLI ended its turn without an answer"
     own_account = left_to_the_cli(endpoint)
-    if kind == "billing_error" or (kind == "rate_limit" and own_account):  # a subscription's limit lasts for hours
+    # A subscription's limit lasts for hours. The CLI drops an error's code, so only the words tell of a quota.
+    if kind == "billing_error" or (kind == "rate_limit" and (own_account or "quota" in words.lower())):
         return Failure("billing", words)
     if kind == "authentication_failed" and own_account:
         return Failure("fatal", f"{words}. Log in with the claude command, or set {endpoint.key_env}")
