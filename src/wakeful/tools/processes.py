@@ -9,6 +9,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from wakeful.tools import placeholders, sweep
 from wakeful.tools.threads import in_thread
@@ -23,7 +24,7 @@ FIRST_FREE_DESCRIPTOR = 20
 """The shell that keeps a command uses lower ones."""
 
 PASSED_VARIABLES = (
-    *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "TZ", "SYSTEMROOT"),
+    *("PATH", "HOME", "USER", "LOGNAME", "SHELL", "TMPDIR", "TZ", "SYSTEMROOT", "USERPROFILE"),
     *("LANG", "LANGUAGE", "LC_ALL", "LC_COLLATE", "LC_CTYPE", "LC_MESSAGES"),
     *("XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "LD_LIBRARY_PATH"),
     *("SSL_CERT_DIR", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"),
@@ -81,8 +82,16 @@ class Command:
     """Passed on. Each is at least FIRST_FREE_DESCRIPTOR."""
 
 
+def open_lifeline(folder: str | Path) -> BinaryIO:
+    os.mkfifo(path := Path(folder, "lifeline"))
+    return path.open("r+b", buffering=0)
+
+
 def on_lifeline(folder: str | Path, *command: str) -> list[str]:
-    """`command`, under the launcher that ends it once the named pipe `lifeline` in `folder` is closed."""
+    """`command`, under the launcher that ends it once what `open_lifeline(folder)` gave is closed.
+
+    For programs that live long. `run` has a shell do the same job, since Python is too slow to start for each command.
+    """
     return [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py")), str(folder), *command]
 
 

@@ -20,7 +20,7 @@ from wakeful.providers.base import Prompt
 from wakeful.providers.catalog import Endpoint
 from wakeful.schema.events import ToolResult
 from wakeful.tools.names import CLAUDE_OWN
-from wakeful.tools.processes import on_lifeline
+from wakeful.tools.processes import on_lifeline, open_lifeline
 
 CLI = Path(sdk.__file__).with_name("_bundled") / "claude"
 HOOK_SECONDS = 20 * 86400  # about the most that its timers take
@@ -49,8 +49,7 @@ class Process:
         self._folder = scratch / os.urandom(8).hex()
         self._folder.mkdir(mode=0o700, parents=True)
         options = self._options(endpoint, prompt, cwd)
-        os.mkfifo(self._folder / "lifeline")
-        self._lifeline = (self._folder / "lifeline").open("r+b", buffering=0)
+        self._lifeline = open_lifeline(self._folder)
         self.task = asyncio.create_task(self._live(options))
         self.task.add_done_callback(self._clean_up)
 

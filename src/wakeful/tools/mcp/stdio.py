@@ -5,7 +5,6 @@ The SDK's own stdio transport leaves a server running when we are killed, and re
 
 import asyncio
 import contextlib
-import os
 import shutil
 import tempfile
 from asyncio.subprocess import PIPE, Process
@@ -60,27 +59,28 @@ async def _running(config: McpServer, root: Path) -> AsyncIterator[Process]:
     """The launcher ends the server, and all that it started, once the lifeline closes: however we die."""
     cwd, env = root / (config.cwd or ""), processes.environment() | config.env
     command = _command(config, cwd, env)
-    with tempfile.TemporaryDirectory(prefix="wakeful-mcp-", ignore_cleanup_errors=True) as folder:
-        os.mkfifo(path := Path(folder, "lifeline"))
-        with path.open("r+b", buffering=0) as lifeline:
-            process = await asyncio.create_subprocess_exec(
-                *processes.on_lifeline(folder, *command),
-                stdin=PIPE,
-                stdout=PIPE,
-                stderr=PIPE,
-                cwd=cwd,
-                env=env,
-                limit=MAX_MESSAGE_BYTES,
-            )
-            assert process.stdin
-            try:
-                yield process
-                process.stdin.close()
-                await _exit_of(process, _GRACE_SECONDS)
-            finally:
-                lifeline.close()
-                process.stdin.close()
-                await _exit_of(process, _KILL_SECONDS)
+    with (
+        tempfile.TemporaryDirectory(prefix="wakeful-mcp-", ignore_cleanup_errors=True) as folder,
+        processes.open_lifeline(folder) as lifeline,
+    ):
+        process = await asyncio.create_subprocess_exec(
+            *processes.on_lifeline(folder, *command),
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
+            cwd=cwd,
+            env=env,
+            limit=MAX_MESSAGE_BYTES,
+        )
+        assert process.stdin
+        try:
+            yield process
+            process.stdin.close()
+            await _exit_of(process, _GRACE_SECONDS)
+        finally:
+            lifeline.close()
+            process.stdin.close()
+            await _exit_of(process, _KILL_SECONDS)
 
 
 async def _exit_of(process: Process, seconds: float) -> None:
