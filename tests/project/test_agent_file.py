@@ -84,13 +84,21 @@ def test_a_mistyped_field_does_not_pass_for_part_of_the_description(load, line):
         ("mcp__db__list_*, mcp__d*", ["mcp__db__list_*"], "unknown tool `mcp__d*`"),
         ("Read, Skill", ["read_file"], None),
         ("Raed, Grep", ["grep"], "Did you mean `Read`?"),
-        ("Bash(git add:*, Write), Grep", ["grep"], "patterns are not supported"),
+        ("Edit(docs/*, Write), Grep", ["grep"], "patterns are not supported"),
+        ("Bash(git add:*), Task", ["agent_spawn"], "patterns are not supported"),
+        ("Bash( ), Grep", ["grep"], "patterns are not supported"),
     ],
 )
 def test_tools_never_widen(load, written, tools, warning):
     file = load(f"tools: {written}")
     assert file.agent.tools == tools
     assert [warning in each and "a.md:2: " in each for each in file.warnings] == ([True] if warning else [])
+
+
+def test_some_commands_become_the_shell_and_a_rule_against_the_rest(load):
+    file = load("tools: Bash(git diff:*, git log:*), Read, Bash(make test)\npermissions: {deny: [web_fetch]}")
+    assert (file.agent.tools, file.warnings) == (["read_file", "shell"], [])
+    assert file.agent.permissions.deny == ("web_fetch", "shell(except git diff:*, git log:*, make test)")
 
 
 def test_claude_code_fields(load):

@@ -216,3 +216,22 @@ async def test_an_agent_that_may_not_spawn_may_not_start_a_task(rig, model):
     model.script("lead", use("task_create", agent="lead", input="Work."), say("Done."))
     await runtime.chat("lead", "Go.")
     assert "refused by the rule `agent_spawn`" in model.calls[1].news
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        ("git diff", "allow"),
+        ("git diff HEAD && git log -3", "allow"),
+        ("git push", "deny"),
+        ("git diff; touch x", "deny"),
+        ("git diff $(touch x)", "deny"),
+        ("git diff > x", "deny"),
+    ],
+)
+async def test_a_rule_with_exceptions_stops_all_else(judge, has_sandbox, command, expected):
+    has_sandbox(True)
+    above = [Restrictions(deny=("shell(except git diff:*, git log *)",))]
+    verdict = await judge("shell", {"command": command}, above=above, grants=["shell"])
+    assert verdict.action == expected
+    assert ("can run: git diff:*, git log *." in verdict.why) == (expected == "deny")

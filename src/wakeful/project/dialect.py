@@ -9,7 +9,7 @@ from wakeful.project.validation import LOOKUP_TOOLS, MCP_TOOLS, MODES, SKILL
 from wakeful.schema.config import Agent, Restrictions
 from wakeful.schema.parse import closest, parse, shown
 from wakeful.tools.names import BUILT_IN, CLAUDE_OWN
-from wakeful.tools.rules import check_rule
+from wakeful.tools.rules import EXCEPT, check_rule
 
 Warn = Callable[[str, str], None]
 """Takes a message and the field that it is about."""
@@ -46,6 +46,7 @@ _READ_ONLY = (
     "tool_search",
 )
 _CHANGING = ("shell", "write_file", "edit_file")
+_SOME_COMMANDS = re.compile(r"(?:bash|shell)\(\s*(\S.*)\)", re.IGNORECASE)
 _MODEL_ALIAS = re.compile(r"(sonnet|opus|haiku)(\[1m\])?", re.IGNORECASE)
 _UNUSED = ("color", "skills", "mcpServers", "background", "initialPrompt", "omitClaudeMd")
 _RESTRICTING = ("disallowedTools", "disallowed_tools", "disallowed-tools", "permissionMode", "hooks")
@@ -89,12 +90,14 @@ def translate(fields: dict[str, Any], warn: Warn, vocabulary: Vocabulary, foreig
     if foreign:
         fields = _without_unknown(fields, warn)
     ask = _guarded_by_hooks(fields.pop("hooks"), vocabulary, warn) if "hooks" in fields else []
+    limits = _limit_shell(fields, vocabulary)
     reader = _TableReader(fields.get("engine") == "claude-cli", vocabulary, foreign, warn)
     fields = reader.translate(fields, "")
     for mode in MODES:
         if isinstance(fields.get(mode), dict):
             fields[mode] = reader.translate(fields[mode], f"{mode}.")
     banned, deny = _disallowed(fields, vocabulary, warn)
+    deny += limits
     if banned:
         fields.setdefault("tools", vocabulary.all_tools)
         for table in (fields, *map(fields.get, MODES)):
@@ -209,6 +212,28 @@ class _TableReader(NamedTuple):
             else:
                 self.warn(f"`{field}`: the unknown tool {shown(entry)} is left out. {_hint(entry)}", field)
         return list(dict.fromkeys(tools))
+
+
+def _limit_shell(fields: dict[str, Any], vocabulary: Vocabulary) -> list[str]:
+    """Turn `Bash(git diff:*)` in `tools` into `shell`, and return the rule that denies all other commands.
+
+    Unless that rule would bind more than the author meant: the agent's helpers, or a mode with tools of its own.
+    """
+    has_modes = any(isinstance(fields.get(mode), dict) and "tools" in fields[mode] for mode in MODES)
+    if has_modes or not isinstance(fields.get("tools"), str | list):
+        return []
+    entries = _entries(fields["tools"], "tools")
+    patterns = {entry: found[1] for entry in entries if (found := _SOME_COMMANDS.fullmatch(entry))}
+    others = [entry for entry in entries if entry not in patterns]
+    if not patterns or {"*", "shell", "agent_spawn", "task_create"} & {_TOOLS.get(e.lower(), e) for e in others}:
+        return []
+    rule = f"shell({EXCEPT}{', '.join(patterns.values())})"
+    try:
+        check_rule(rule, vocabulary.tools)
+    except InvalidInput:
+        return []
+    fields["tools"] = [*others, "shell"]
+    return [rule]
 
 
 def _disallowed(fields: dict[str, Any], vocabulary: Vocabulary, warn: Warn) -> tuple[set[str], list[str]]:

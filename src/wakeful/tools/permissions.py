@@ -72,8 +72,13 @@ async def decide(
         whole = next((rule for rule in denies if rule.pattern is None), None)
         return Verdict("deny", _refusal(name, whole, project) if whole else str(error))
 
+    def fires(rule: Rule) -> bool:
+        if exceptions := rule.exceptions:
+            return not subject.within(exceptions)
+        return rule.pattern is None or subject.touches(rule.pattern)
+
     def first_to_fire(rules: Iterable[Rule]) -> Rule | None:
-        return next((rule for rule in rules if rule.pattern is None or subject.touches(rule.pattern)), None)
+        return next(filter(fires, rules), None)
 
     def is_covered(*texts: str) -> bool:
         rules = _about(name, texts, _SAME_FILES.get(name))
@@ -125,6 +130,8 @@ def _refusal(tool: str, rule: Rule, project: Permissions) -> str:
     advice = "Don't retry it, or reach the same end another way."
     if tool in ("grep", "glob") and rule.pattern is not None:
         advice = "Narrow the search, so that it can't reach those files."
+    elif rule.exceptions:
+        advice = f"Only plain commands that fit these can run: {', '.join(rule.exceptions)}."
     return (
         f"Permission denied: this call to `{tool}` was refused by the rule {shown(rule.text)}. {advice} "
         f"If you can't do without it, tell the user, who can remove the rule from `permissions.deny` {where}."

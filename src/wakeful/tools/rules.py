@@ -29,6 +29,8 @@ KINDS: dict[str, Kind] = {
 ASKS_FIRST = "asks first"
 """How an approval's `why` ends if an `ask` rule is the cause."""
 
+EXCEPT = "except "
+
 _MCP = "mcp__"
 _ESCAPE_OR_STAR = re.compile(r"(\\[\\*()]|\*)")
 _HOST = re.compile(r"[\w*.-]+|[0-9a-f.]*:[0-9a-f.]*:[0-9a-f:.]*", re.IGNORECASE)
@@ -38,6 +40,13 @@ class Rule(NamedTuple):
     text: str
     tool: str
     pattern: str | None
+
+    @property
+    def exceptions(self) -> list[str]:
+        """As a restriction, `shell(except A, B)` is about each command line that A and B wouldn't allow."""
+        if self.tool != "shell" or not (self.pattern or "").startswith(EXCEPT):
+            return []
+        return [each.strip() for each in (self.pattern or "").removeprefix(EXCEPT).split(",")]
 
     def names(self, tool: str) -> bool:
         if self.tool.endswith("*"):
