@@ -64,7 +64,8 @@ def test_a_broken_server_is_located_and_the_others_stay(entry, line, reason):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{\n"mcpServers": {\n// off\n}}', ":3: this is not valid JSON"),
+        ('{\n"mcpServers": {\n// off\n}}', ":3: this is not valid JSON: JSON has no comments"),
+        ('{"mcpServers": {},}', "comma"),
         ('{"servers": {}}', ":1: `mcpServers` is missing"),
         ("[]", ":1: `mcpServers` is missing"),
         ('{\n"mcpServers": []}', ":2: `mcpServers` must be an object"),

@@ -106,17 +106,9 @@ class AgentFile:
 
 
 def _load_json(source: Source) -> dict[str, Any]:
+    fields = source.json()
     try:
-        fields = json.loads(source.text)
         json.dumps(fields, ensure_ascii=False).encode()  # half of a surrogate pair could not be stored
-    except json.JSONDecodeError as error:
-        before, after = source.text[: error.pos].rstrip(), source.text[error.pos :]
-        reason = f"{error.msg} (column {error.colno})"
-        if before.endswith(",") and after.startswith(("}", "]")):
-            reason = f"remove the comma before `{after[0]}`"
-        elif after.startswith(("//", "/*", "#")):
-            reason = "JSON has no comments"
-        raise source.error(f"this is not valid JSON: {reason}", error.lineno) from None
     except (RecursionError, ValueError):
         raise source.error("this JSON is nested too deeply, or has a value that can't be read") from None
     if not isinstance(fields, dict):

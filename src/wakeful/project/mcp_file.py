@@ -37,14 +37,7 @@ def read_mcp(source: Source, warn: Callable[[str], object] = log.warning) -> dic
 
 
 def _entries(source: Source) -> dict[str, Any]:
-    try:
-        data = json.loads(source.text.rstrip() or "{}")
-    except RecursionError:
-        raise source.error("this is nested too deeply") from None
-    except json.JSONDecodeError as error:
-        raise source.error(f"this is not valid JSON: {error.msg.removesuffix(' at')}", error.lineno) from None
-    except ValueError:
-        raise source.error("this has a number that is too long") from None
+    data = source.json() if source.text.strip() else {}
     _note_lines(source)
     if not isinstance(data, dict) or (data.keys() - {"$schema"} and _SERVERS not in data):
         raise source.error(f'`{_SERVERS}` is missing. The file looks like {{"{_SERVERS}": {{"NAME": {{...}}}}}}')

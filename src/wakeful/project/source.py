@@ -1,11 +1,13 @@
 """A configuration file: reading it, noticing edits, and saying where in it something is wrong."""
 
+import json
 import os
 import stat
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from wakeful.errors import ConfigError
 from wakeful.schema.parse import dotted
@@ -40,6 +42,22 @@ class Source:
 
     def error(self, message: str, at: int | str | None = None) -> ConfigError:
         return ConfigError(self.located(message, at))
+
+    def json(self) -> Any:
+        try:
+            return json.loads(self.text.rstrip())
+        except json.JSONDecodeError as error:
+            before, after = self.text[: error.pos].rstrip(), self.text[error.pos :]
+            reason = f"{error.msg.removesuffix(' at')} (column {error.colno})"
+            if before.endswith(",") and after.startswith(("}", "]")):
+                reason = f"remove the comma before `{after[0]}`"
+            elif after.startswith(("//", "/*", "#")):
+                reason = "JSON has no comments"
+            raise self.error(f"this is not valid JSON: {reason}", error.lineno) from None
+        except RecursionError:
+            raise self.error("this is nested too deeply") from None
+        except ValueError:
+            raise self.error("this has a number that is too long") from None
 
 
 def _folded(field: str) -> str:
