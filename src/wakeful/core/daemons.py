@@ -2,8 +2,7 @@
 
 from msgspec.structs import replace
 
-from wakeful.core import run as runs
-from wakeful.core import sending, ticks
+from wakeful.core import recovery, sending, ticks
 from wakeful.errors import NotFound
 from wakeful.schema import views
 from wakeful.schema.config import Daemon
@@ -54,7 +53,7 @@ async def resume(tx: Transaction, agent: str) -> None:
     if schedule.paused:
         await ticks.plan(tx, session, replace(schedule, paused=False), tx.now)
     if session.run and session.run.paused:
-        await runs.resume(tx, session.id)
+        await recovery.resume(tx, session.id)
 
 
 async def trigger(tx: Transaction, agent: str) -> None:

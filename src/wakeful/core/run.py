@@ -1,4 +1,4 @@
-"""A run's transactions: claim it, record its steps and results, end it; and recover it after a crash (rules K)."""
+"""A run's transactions: claim it, record its steps and results, and end it."""
 
 from collections.abc import Sequence
 from copy import copy
@@ -6,10 +6,10 @@ from copy import copy
 from msgspec import Struct
 from msgspec.structs import replace
 
-from wakeful.core import budget, mailbox, replies, stopping, ticks, wording
+from wakeful.core import budget, mailbox, recovery, replies, stopping, ticks, wording
 from wakeful.core.replies import Reply
 from wakeful.core.waking import wake
-from wakeful.schema.events import Image, RunPaused, RunResumed, RunStarted, Step, StoredEvent, ToolResult
+from wakeful.schema.events import Image, RunResumed, RunStarted, Step, StoredEvent, ToolResult
 from wakeful.schema.records import Budget, LastText, Progress, Request, Session
 from wakeful.store.transaction import Transaction
 
@@ -45,7 +45,7 @@ async def claim(tx: Transaction, session_id: str, run_id: str) -> Claim | float 
         return None
     if run.not_before > tx.now:
         return run.not_before
-    if run.epoch and await _pause_if_stale(tx, session, run):
+    if run.epoch and await recovery.pause_if_stale(tx, session, run):
         return None
     run.epoch += 1
     run.active_at, run.go_ahead = tx.now, False
@@ -57,9 +57,8 @@ async def claim(tx: Transaction, session_id: str, run_id: str) -> Claim | float 
         await mailbox.read(tx, session, run, new_run=True)
     else:
         blocked = {wait.call_id for wait in await tx.blocked_waits(session_id) if wait.call_id}
-        run.resumes += not (
-            blocked or run.asking or _asleep_until(run) > tx.now
-        )  # a run that is only waiting can't be what crashes us
+        only_waits = blocked or run.asking or run.asleep_until > tx.now
+        run.resumes += not only_waits  # one that only waits can't be what crashes us
         if run.resumes >= MAX_RESUMES:
             await stopping.fail(tx, session, f"The run was resumed {MAX_RESUMES} times in a row without a step.")
             return None
@@ -68,10 +67,6 @@ async def claim(tx: Transaction, session_id: str, run_id: str) -> Claim | float 
     claimed = Claim(copy(session), copy(run), await tx.budgets(budget.of_run(session, run)), blocked, news)
     run.call_refused = False
     return claimed
-
-
-def _asleep_until(run: Progress) -> float:
-    return run.sleep[1] if run.sleep else 0
 
 
 async def claim_if_new(tx: Transaction, session_id: str, run_id: str) -> Claim | None:
@@ -201,38 +196,3 @@ async def end_overdue_waits(tx: Transaction, session: Session, run: Progress) ->
         tx, session, overdue, "No answer came within timeout_seconds, and the agent is still working."
     )
     return min((deadline for deadline, _ in timed if deadline > tx.now), default=None)
-
-
-async def recover(tx: Transaction, session_ids: list[str], *, check_age: bool = True) -> None:
-    """K1 and K3: dispatch the runs that a process left unfinished, or pause those left too long ago."""
-    for session_id in session_ids:
-        session = await tx.lock(session_id)
-        run = session.run
-        if run and not run.paused and check_age and not session.awaits_tick:
-            await _pause_if_stale(tx, session, run)
-        if run and not run.paused:
-            await tx.dispatch(session.id, run.id)
-
-
-async def _pause_if_stale(tx: Transaction, session: Session, run: Progress) -> bool:
-    max_age = tx.settings.resume_max_age_seconds
-    # A run that waits writes nothing, but its budget's clock shows how long its process lived.
-    [clock] = await tx.budgets([run.budget_id])
-    if not run.go_ahead and tx.now - max(run.active_at, clock.clocked_at, _asleep_until(run)) > max_age:
-        pause(tx, session, run, f"It was interrupted more than resume_max_age_seconds ({max_age:g}) ago.")
-    return run.paused
-
-
-def pause(tx: Transaction, session: Session, run: Progress, reason: str) -> None:
-    run.paused, run.pauses = True, run.pauses + 1
-    tx.append(session, RunPaused(run_id=run.id, reason=reason))
-
-
-async def resume(tx: Transaction, session_id: str) -> None:
-    """A person's go-ahead for a session, and for its descendants, which it may be waiting for."""
-    for session in await tx.lock_tree(session_id):
-        if run := session.run:
-            run.go_ahead = True
-            if run.paused:
-                run.paused, run.resumes, run.active_at = False, 0, tx.now
-            await tx.dispatch(session.id, run.id)

@@ -7,8 +7,8 @@ from contextlib import suppress
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from wakeful.core import recovery, stopping
 from wakeful.core import run as runs
-from wakeful.core import stopping
 from wakeful.engines.base import Engine
 from wakeful.engines.builtin import BuiltInEngine
 from wakeful.errors import Unavailable, WakefulError
@@ -92,7 +92,7 @@ class Executor:
 
     async def _run(self, lease: Lease, tab: Tab) -> None:
         session = lease.claim.session
-        profile = await self._roster.profile(self._store, session.profile_id)
+        profile = await self._roster.profile(session.profile_id)
         kit = self._roster.kit(session, profile)
         if self._clustered:
             self._roster.places.check_present(session)
@@ -123,7 +123,7 @@ class Executor:
         async def work(tx: Transaction, session: Session, run: Progress) -> None:
             await charge_time(tx)
             run.call_refused = True
-            runs.pause(tx, session, run, reason)
+            recovery.pause(tx, session, run, reason)
 
         await lease.transact(work)
 

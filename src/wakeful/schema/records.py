@@ -68,6 +68,10 @@ class Progress(Struct, omit_defaults=True):
     cost_usd: float = 0
     unpriced_tokens: int = 0
 
+    @property
+    def asleep_until(self) -> float:
+        return self.sleep[1] if self.sleep else 0
+
 
 class LastText(Struct):
     """A session's latest non-blank text, which an error reply passes on to those who haven't had it."""
