@@ -108,6 +108,7 @@ def test_a_file_loads(path, text, tmp_path, monkeypatch, caplog):
     project = Project(tmp_path)
     project.check()
     assert ("example" in project.agents()) == path.endswith("example.md")
+    assert bool(project.extra_tools(project.agent("assistant"))) == path.endswith("SKILL.md")
     assert (project.settings != Settings()) == path.endswith(".toml")
     assert bool(project.mcp_servers) == (path == ".mcp.json")
     assert (project.problems(), caplog.messages) == ([], [])
