@@ -6,8 +6,7 @@ from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from wakeful.core import reports, stopping
-from wakeful.core import run as runs
+from wakeful.core import recovery, reports, stopping
 from wakeful.errors import Unavailable
 from wakeful.execution.roster import Roster
 from wakeful.project import state
@@ -75,9 +74,9 @@ class Runtime(Reading):
         deps: object = None,
     ) -> None:
         agents = [with_deps(agent, deps) for agent in agents]
-        folder = None if project is None else Path(project).resolve()
-        self.workspace = Path(workspace or folder or ".").resolve()
-        self.state_dir = Path(state_dir or state.state_dir(self.workspace)).resolve()
+        folder = None if project is None else _absolute(project)
+        self.workspace = _absolute(workspace or folder or ".")
+        self.state_dir = _absolute(state_dir or state.state_dir(self.workspace))
         self._project = Project(
             folder, agents=agents, providers=providers, settings=settings, model=model, state_dir=self.state_dir
         )
@@ -242,7 +241,7 @@ class Runtime(Reading):
     async def resume(self, session_id: str) -> SessionInfo:
         """Continue a paused session, and its paused descendants."""
         store = self._access.store("chat")
-        await store.write(runs.resume, session_id)
+        await store.write(recovery.resume, session_id)
         if self._parts.recovery.left_alone:
             self._parts.recovery.left_alone.difference_update(await store.read(Queries.tree_ids, session_id))
         return await store.read(reports.session, session_id)
@@ -292,3 +291,7 @@ class Runtime(Reading):
         """The `PROVIDER:MODEL` that a new session of `agent` would use."""
         self._access.check_model(model, agent, "chat")
         return self._roster.usable_models(model, self._roster.agent(agent, "chat")[0])[0]
+
+
+def _absolute(path: str | Path) -> Path:
+    return Path(path).expanduser().resolve()

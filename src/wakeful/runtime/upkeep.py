@@ -6,8 +6,7 @@ from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
 from pathlib import Path
 
-from wakeful.core import export, pruning
-from wakeful.core import run as runs
+from wakeful.core import export, pruning, recovery
 from wakeful.execution.dispatcher import LocalDispatcher
 from wakeful.runtime.access import Access
 from wakeful.schema.config import Settings
@@ -91,5 +90,5 @@ async def _pause_all(tx: Transaction) -> list[str]:
         if run := session.active_run:
             root_ids.add(session.root_id)
             if not run.paused:
-                runs.pause(tx, session, run, RESTORED)
+                recovery.pause(tx, session, run, RESTORED)
     return sorted(root_ids)
