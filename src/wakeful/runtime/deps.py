@@ -12,6 +12,8 @@ Definition = TypeVar("Definition", Agent, ModeOverrides)
 
 
 def with_deps(agent: Agent, deps: object) -> Agent:
+    if not isinstance(agent, Agent):
+        raise ConfigError(f"`agents` is a list of `wakeful.Agent`, and has a {type(agent).__name__}.")
     if deps is None:
         return agent
     modes = {name: _bound(table, deps) for name, table in asdict(agent).items() if isinstance(table, ModeOverrides)}

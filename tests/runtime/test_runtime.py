@@ -1,4 +1,5 @@
 import asyncio
+from pathlib import Path
 
 import pytest
 
@@ -223,3 +224,13 @@ async def test_a_runtime_says_when_it_is_not_started_or_has_stopped_and_can_star
 async def test_an_agent_with_an_unusable_tool_is_refused_at_the_start(rig):
     with pytest.raises(ConfigError, match="no_such_tool"):
         await rig.start(Agent(name="solo", tools=["no_such_tool"]))
+
+
+def test_its_paths_may_start_at_the_home_folder():
+    runtime = Runtime("~", workspace="~/work", state_dir="~/state")
+    assert (runtime.workspace, runtime.state_dir) == (Path.home().resolve() / "work", Path.home().resolve() / "state")
+
+
+def test_what_is_no_agent_is_refused_by_name():
+    with pytest.raises(ConfigError, match="has a dict"):
+        Runtime(agents=[{"name": "lead"}])
