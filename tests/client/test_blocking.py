@@ -65,3 +65,15 @@ async def test_a_failed_start_is_raised_and_leaves_no_thread(tmp_path):
     with pytest.raises(ConfigError):
         Blocking(runtime).start()
     assert "wakeful" not in [thread.name for thread in threading.enumerate()]
+
+
+async def test_it_starts_again_after_a_stop_but_not_twice(server):
+    def script():
+        team = Blocking(Client(server.url, server.token))
+        for _ in range(2):
+            with team:
+                with pytest.raises(RuntimeError, match="running already"):
+                    team.start()
+                assert team.is_ready()
+
+    await asyncio.to_thread(script)

@@ -8,7 +8,7 @@ from aiohttp import web
 from aiohttp.test_utils import RawTestServer
 
 from wakeful import Client
-from wakeful.errors import ConfigError, NotFound, Unauthorized, Unavailable
+from wakeful.errors import ConfigError, InvalidInput, NotFound, Unauthorized, Unavailable
 from wakeful.testing import say, use
 
 
@@ -122,3 +122,10 @@ async def test_a_redirect_is_not_followed():
         with pytest.raises(ConfigError, match="redirects to `/elsewhere`"):
             await client.agents()
     assert paths == ["/team/agents"]
+
+
+async def test_a_missing_token_and_a_body_that_is_no_json_are_refused_by_name(server, client):
+    with pytest.raises(ConfigError, match="not blank"):
+        Client(server.url, None)
+    with pytest.raises(InvalidInput, match="as JSON"):
+        await client.chat("lead", "Go.", output_schema={"enum": [object()]})

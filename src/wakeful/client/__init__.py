@@ -1,6 +1,5 @@
 """`Runtime`'s methods, spoken to a server."""
 
-import json
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import aclosing
 from pathlib import Path
@@ -8,7 +7,7 @@ from ssl import SSLContext
 from typing import Any, Literal, Self, TypeVar
 
 from wakeful.client import sending
-from wakeful.client.connection import Connection, given
+from wakeful.client.connection import Connection, given, query_of
 from wakeful.client.daemons import Daemons
 from wakeful.client.memory import Memory
 from wakeful.client.tasks import Tasks
@@ -66,7 +65,7 @@ class Client:
         self.tokens = Tokens(connection)
 
     async def __aenter__(self) -> Self:
-        self._connection.reconnect_seconds = self._reconnect_seconds
+        self._connection.open(self._reconnect_seconds)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -151,12 +150,12 @@ class Client:
         cursor: str | None = None,
     ) -> Page[SessionInfo]:
         path = ("sessions", "streaming") if streaming else ("sessions",)
-        query = _query(parent_id=parent_id, roots=roots, active=active, newest=newest, limit=limit, cursor=cursor)
+        query = query_of(parent_id=parent_id, roots=roots, active=active, newest=newest, limit=limit, cursor=cursor)
         return await self._call(Page[SessionInfo], "GET", path, params=query)
 
-    def watch(self) -> AsyncGenerator[Changes, None]:
+    def watch(self, *, root_id: str | None = None) -> AsyncGenerator[Changes, None]:
         """After a reconnect, the first has `resync` again."""
-        return self._connection.stream(Changes, ("watch",))
+        return self._connection.stream(Changes, ("watch",), params=query_of(root_id=root_id))
 
     async def find(self, text: str) -> Found:
         return await self._get(Found, "find", text=text)
@@ -194,7 +193,7 @@ class Client:
         return await self._call(SessionInfo, "POST", ("sessions", session_id, "cancel"), json={"tree": tree})
 
     async def close(self, session_id: str, *, tree: bool = True) -> SessionInfo:
-        return await self._call(SessionInfo, "DELETE", ("sessions", session_id), params=_query(tree=tree))
+        return await self._call(SessionInfo, "DELETE", ("sessions", session_id), params=query_of(tree=tree))
 
     async def resume(self, session_id: str) -> SessionInfo:
         return await self._call(SessionInfo, "POST", ("sessions", session_id, "resume"))
@@ -239,7 +238,7 @@ class Client:
             ("sessions", session_id, "events"),
             endless=follow,
             headers=lambda: {"Last-Event-ID": str(seen.get(session_id, max(after, 0)))},
-            params=_query(tree=tree, follow=follow),
+            params=query_of(tree=tree, follow=follow),
         )
         async with aclosing(stream):
             async for event in stream:
@@ -250,8 +249,4 @@ class Client:
                     yield event
 
     async def _get(self, result: type[T], *path: str, **query: object) -> T:
-        return await self._call(result, "GET", path, params=_query(**query))
-
-
-def _query(**values: object) -> dict[str, Any]:
-    return {name: json.dumps(value) if isinstance(value, bool) else value for name, value in given(**values).items()}
+        return await self._call(result, "GET", path, params=query_of(**query))

@@ -1,7 +1,6 @@
 """HTTP calls to a server, with its errors raised as they were raised there."""
 
 import io
-import json
 from collections.abc import AsyncGenerator, AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from functools import cached_property
@@ -32,7 +31,7 @@ _GATEWAY_STATUSES = (502, 503, 504)
 class Connection:
     def __init__(self, url: str, token: str, ssl: SSLContext | None) -> None:
         self.url = _checked_url(url)
-        self._token, self._ssl = token.strip(), ssl
+        self._token, self._ssl = (token or "").strip(), ssl
         if not (self._token and self._token.isascii() and self._token.isprintable()):
             raise ConfigError("A token is printable ASCII, and not blank.")
         self.reconnect_seconds: float = 0
@@ -43,6 +42,12 @@ class Connection:
         """It ignores proxy variables. It has no limit, since each wait and stream holds a connection."""
         connector = aiohttp.TCPConnector(limit=0, ssl=self._ssl or True)
         return aiohttp.ClientSession(connector=connector, headers={"Authorization": f"Bearer {self._token}"})
+
+    def open(self, reconnect_seconds: float) -> None:
+        self.reconnect_seconds = reconnect_seconds
+        if self._closed:
+            del self._http
+            self._closed = False
 
     async def aclose(self) -> None:
         self._closed = True
@@ -58,7 +63,11 @@ class Connection:
 
     async def send(self, result: type[T], path: Route, body: dict[str, Any], key: str) -> T:
         """A POST that its idempotency key makes safe to repeat."""
-        outage, data = Outage(self.reconnect_seconds), json.dumps(body).encode()
+        try:
+            data = msgspec.json.encode(body)
+        except (TypeError, UnicodeEncodeError) as error:
+            raise InvalidInput(f"The request can't be written as JSON: {error}") from None
+        outage = Outage(self.reconnect_seconds)
         headers = {"Idempotency-Key": key, "Content-Type": "application/json"}
         while True:
             with outage.bearing(Interrupted, f"It may have been stored: repeat it with idempotency_key={key!r}."):
@@ -159,8 +168,12 @@ class Connection:
 
 
 def given(**values: Any) -> dict[str, Any]:
-    """For a query or a body: those that aren't None."""
+    """Those that aren't None."""
     return {name: value for name, value in values.items() if value is not None}
+
+
+def query_of(**values: object) -> dict[str, Any]:
+    return {name: str(value).lower() if isinstance(value, bool) else value for name, value in given(**values).items()}
 
 
 def _checked_url(text: str) -> str:

@@ -19,15 +19,22 @@ class Portal:
 
     def __init__(self, resource: AbstractAsyncContextManager[object]) -> None:
         self._resource = resource
+        self._admission = threading.Lock()
+        self._reset()
+
+    def _reset(self) -> None:
         self._thread = threading.Thread(target=self._main, name="wakeful", daemon=True)
         self._entered: Future[None] = Future()
         self._stopping: Future[None] = Future()
         self._left: Future[None] = Future()
-        self._admission = threading.Lock()
         self._jobs: set[asyncio.Task[Any] | None] = set()
 
     def start(self) -> None:
-        self._thread.start()
+        with self._admission:
+            if self._thread.is_alive():
+                raise RuntimeError("It is running already. Use either `with Blocking(...)` or `start()`.")
+            self._reset()
+            self._thread.start()
         try:
             self._entered.result()
         except BaseException:

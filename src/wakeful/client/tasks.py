@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from wakeful.client import sending
-from wakeful.client.connection import Connection, given
+from wakeful.client.connection import Connection, query_of
 from wakeful.schema.arguments import parse_chat
 from wakeful.schema.config import BudgetOverride
 from wakeful.schema.views import Page, Task, TaskState
@@ -35,12 +35,8 @@ class Tasks:
     async def list(
         self, *, state: TaskState | None = None, newest: bool = False, limit: int = 100, cursor: str | None = None
     ) -> Page[Task]:
-        return await self._call(
-            Page[Task],
-            "GET",
-            ("tasks",),
-            params=given(state=state, newest="true" if newest else None, limit=limit, cursor=cursor),
-        )
+        query = query_of(state=state, newest=newest, limit=limit, cursor=cursor)
+        return await self._call(Page[Task], "GET", ("tasks",), params=query)
 
     async def get(self, id: str) -> Task:
         return await self._call(Task, "GET", ("tasks", id))

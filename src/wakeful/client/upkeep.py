@@ -1,9 +1,8 @@
 """`Client.upkeep`."""
 
-import json
 from collections.abc import AsyncIterator
 
-from wakeful.client.connection import Connection, given
+from wakeful.client.connection import Connection, query_of
 from wakeful.schema.upkeep import ExportFormat, ExportPart, Pruned
 
 
@@ -25,8 +24,8 @@ class Upkeep:
     async def export_part(
         self, id: str, *, format: ExportFormat = "markdown", tree: bool = False, cursor: str | None = None
     ) -> ExportPart:
-        query = given(format=format, cursor=cursor)
+        query = query_of(format=format, cursor=cursor)
         if id.startswith("trc_"):
             return await self._connection.call(ExportPart, "GET", ("traces", id, "export"), params=query)
-        query["tree"] = json.dumps(tree)
+        query |= query_of(tree=tree)
         return await self._connection.call(ExportPart, "GET", ("sessions", id, "export"), params=query)
