@@ -10,13 +10,7 @@ from wakeful.errors import NotFound
 from wakeful.runtime import spend
 from wakeful.runtime.access import Access
 from wakeful.runtime.watch import SESSIONS_PER_READ, Watch
-from wakeful.schema.arguments import (
-    LogPaging,
-    Period,
-    Search,
-    last_id,
-    position,
-)
+from wakeful.schema.arguments import LogPaging, Period, Search, last_id, position
 from wakeful.schema.config import Settings
 from wakeful.schema.events import Event, StoredEvent
 from wakeful.schema.parse import parse
@@ -69,10 +63,13 @@ class Reading(ABC):
         only = SessionFilter(parent_id, roots, streaming, active, newest)
         return await self._store.read(reports.sessions, last_id(cursor, limit, "ses_"), limit, only)
 
-    def watch(self) -> AsyncGenerator[Changes, None]:
-        """The sessions that change, as they are now. The first has `resync`: load listings after it to miss nothing."""
+    def watch(self, *, root_id: str | None = None) -> AsyncGenerator[Changes, None]:
+        """The sessions that change, as they are now: all, or those that have this `root_id`.
+
+        The first has `resync`: load listings after it to miss nothing.
+        """
         self.caller.require("read")
-        return self._watch.changes(self._access)
+        return self._watch.changes(self._access, root_id)
 
     async def find(self, text: str) -> Found:
         """The one session or trace that has this id, an id that starts so, or this instance name."""

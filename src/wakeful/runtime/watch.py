@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncGenerator
+from itertools import chain
 
 from wakeful.core import reports
 from wakeful.errors import Unavailable
@@ -16,7 +17,7 @@ REST_PER_READ = 4
 """Watching takes at most a fifth of the time, however busy the sessions are."""
 SESSIONS_PER_READ = 100
 MOST_UNSENT = 10_000
-log = logging.getLogger(__name__)
+log = logging.getLogger("wakeful")
 
 
 class _Reader:
@@ -54,25 +55,28 @@ class _Reader:
 class Watch:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
-        self._readers: set[_Reader] = set()
+        self._readers: dict[str | None, set[_Reader]] = {}
+        """By the root of the tree that they watch, so that a change costs nothing to those of other trees."""
         self._changed: set[str] = set()
         self._sending: set[str] = set()
         """A send that blocks adds only to its recipient's log, so these are read again with the next change."""
         self._reading: asyncio.Task[None] | None = None
 
-    async def changes(self, access: Access) -> AsyncGenerator[Changes, None]:
+    async def changes(self, access: Access, root_id: str | None) -> AsyncGenerator[Changes, None]:
         self._parts.check_accepting()
         feed, reader = self._parts.store.feed, _Reader(access.caller.owner)
         await access.store("read").read(reports.sessions_by_id, [])  # refuses a token that no longer holds
         if not self._readers:
             feed.watchers += (self._note,)
-        self._readers.add(reader)
+        self._readers.setdefault(root_id, set()).add(reader)
         try:
             with access.ending(reader.end):
                 while self._parts.accepting and await reader.news.wait() and not reader.ended:
                     yield reader.take()
         finally:
-            self._readers.remove(reader)
+            self._readers[root_id].remove(reader)
+            if not self._readers[root_id]:
+                del self._readers[root_id]
             if not self._readers:
                 feed.watchers = tuple(watcher for watcher in feed.watchers if watcher != self._note)
                 self._changed.clear()
@@ -91,7 +95,7 @@ class Watch:
         except Exception as error:
             if not isinstance(error, Unavailable):
                 log.exception("Can't describe the sessions that changed")
-            for reader in self._readers:
+            for reader in chain.from_iterable(self._readers.values()):
                 reader.end()  # rather than let it miss a change unawares
         finally:
             self._reading = None
@@ -99,7 +103,7 @@ class Watch:
     async def _tell(self, changed: set[str]) -> float:
         """Returns how long the reads took."""
         if "" in changed:
-            for reader in self._readers:
+            for reader in chain.from_iterable(self._readers.values()):
                 reader.resync()
             return 0
         ids, seconds = sorted(changed | self._sending), 0.0  # by age, so parents come first
@@ -109,7 +113,14 @@ class Watch:
             sessions = await self._parts.store.read(reports.sessions_by_id, ids[start : start + SESSIONS_PER_READ])
             seconds += time.perf_counter() - began
             self._sending.update(each.id for each in sessions if any(t.name == "agent_message" for t in each.tools))
-            for reader in self._readers:
-                reader.add(sessions)
+            self._hand_out(sessions)
             await asyncio.sleep(0)
         return seconds
+
+    def _hand_out(self, sessions: list[SessionInfo]) -> None:
+        by_root: dict[str | None, list[SessionInfo]] = {None: sessions}
+        for session in sessions:
+            by_root.setdefault(session.root_id, []).append(session)
+        for root_id, changed in by_root.items():
+            for reader in self._readers.get(root_id, ()):
+                reader.add(changed)

@@ -77,6 +77,10 @@ class TracesQuery(PageQuery):
     ] = None
 
 
+class WatchQuery(Input):
+    root_id: Annotated[str | None, Meta(description="Only the sessions that have this `root_id`.")] = None
+
+
 class LogQuery(Input):
     before: Annotated[Seq | None, Meta(description="Only events with a lower `seq`: the last page's `next`.")] = None
     limit: PageSize = 200

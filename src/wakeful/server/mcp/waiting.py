@@ -61,7 +61,8 @@ class Wait:
             reports.cancel()
 
     async def _follow(self, until_mid_run: bool, until_needed: bool) -> None:
-        async with aclosing(self._runtime.watch()) as stream:
+        root_id = self._team[self._request.session_id].root_id
+        async with aclosing(self._runtime.watch(root_id=root_id)) as stream:
             async for changes in stream:
                 if not await self._take(changes):
                     continue

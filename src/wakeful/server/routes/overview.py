@@ -3,7 +3,7 @@
 from wakeful.errors import NotFound
 from wakeful.runtime import Runtime
 from wakeful.schema.views import Changes, Found, Page, SpendReport, TraceInfo
-from wakeful.server.inputs import FindQuery, SpendQuery, TracesQuery
+from wakeful.server.inputs import FindQuery, SpendQuery, TracesQuery, WatchQuery
 from wakeful.server.routing import Routes
 from wakeful.server.sse import EventStream
 
@@ -11,9 +11,9 @@ routes = Routes()
 
 
 @routes.add("GET", "/watch")
-async def watch_sessions(runtime: Runtime) -> EventStream[Changes]:
+async def watch_sessions(runtime: Runtime, query: WatchQuery) -> EventStream[Changes]:
     """Stream the sessions that change."""
-    return EventStream(runtime.watch())
+    return EventStream(runtime.watch(root_id=query.root_id))
 
 
 @routes.add("GET", "/find", NotFound)

@@ -176,6 +176,21 @@ async def test_spend_by_agent_and_day(start, model, clock, monkeypatch):
     assert (await team.spend(days=1)).rows == report.rows[1:]
 
 
+async def test_a_watch_can_keep_to_one_tree(start, model):
+    team = await start()
+    model.script("lead", say("Ready."), use_all([spawn("a")]), say("Done."))
+    model.always("helper", say("Dug."))
+    root = (await team.chat("lead", "Get ready")).session_id
+    async with asyncio.timeout(10), aclosing(team.watch(root_id=root)) as stream:
+        assert (await anext(stream)).resync
+        await team.chat("helper", "Another tree")
+        await team.chat("lead", "Go", session_id=root, wait="final")
+        seen = set()
+        while (root, root) not in seen:
+            seen |= {(each.root_id, each.parent_id) for each in (await anext(stream)).sessions}
+    assert seen <= {(root, None), (root, root)}
+
+
 async def test_watchers_share_a_read_and_leave_nothing_behind(rig, model):
     runtime = await rig.start("lead")
     feed = runtime._store.feed
