@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from wakeful import Agent, Runtime, Settings
 from wakeful.errors import ConfigError
 from wakeful.schema.parse import parse
+from wakeful.server.problems import known
 from wakeful.telemetry.formats import service_log
 from wakeful.testing import fail, say, use_all
 
@@ -112,3 +113,10 @@ def test_a_wrong_value_is_refused_by_name(monkeypatch, variable):
     monkeypatch.setenv(variable, "loud")
     with pytest.raises(ConfigError, match=f"{variable} is 'loud'. It takes"), service_log(print):
         pass
+
+
+async def test_a_programs_own_handler_gets_no_secret_from_a_failed_route(rig, monkeypatch, caplog):
+    monkeypatch.setenv("THEIR_KEY", SECRETS["key"])
+    await rig.start("lead")
+    known(ValueError(SECRETS["key"]))
+    assert "ValueError: [hidden]" in caplog.text and SECRETS["key"] not in caplog.text

@@ -11,7 +11,7 @@ from wakeful import errors
 from wakeful.errors import WakefulError
 
 MEDIA_TYPE = "application/problem+json"
-log = logging.getLogger(__name__)
+log = logging.getLogger("wakeful")
 
 
 class ForeignHost(WakefulError):

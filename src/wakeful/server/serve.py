@@ -43,7 +43,7 @@ async def serving(
     config = Config(
         create_app(runtime, api_token(runtime.state_dir), codes, host=host, allowed_hosts=allowed),
         interface="asgi3",
-        http=H11Protocol,  # httptools loses the body of a request that offers HTTP/2, as `curl --http2` does.
+        http=H11Protocol,  # uvicorn's default can lose the body of a request that offers HTTP/2, as curl's may.
         ws="none",
         lifespan="off",
         workers=1,

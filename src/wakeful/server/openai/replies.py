@@ -20,7 +20,7 @@ Json = dict[str, Any]
 STATUS_HELD_SECONDS = 50.0
 """Common proxies give up after a minute of silence."""
 CHUNK_CHARS = 2000
-log = logging.getLogger(__name__)
+log = logging.getLogger("wakeful")
 
 
 class Reply:
