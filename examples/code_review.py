@@ -5,6 +5,7 @@ python code_review.py "Add a --verbose flag to cli.py"
 
 import sys
 from dataclasses import dataclass
+from typing import Any
 
 from wakeful import Agent, Blocking, Request, Runtime
 
@@ -25,7 +26,13 @@ class Review:
     problems: list[str]
 
 
-def answered(request: Request) -> Request:
+def ask(team: Blocking[Runtime], agent: str, message: str, session: str | None = None, output: Any = None) -> Request:
+    request = team.chat(agent, message, session_id=session, output_schema=output, wait="none")
+    try:
+        request = team.request(request.request_id, wait="final", output_type=output)
+    except KeyboardInterrupt:
+        team.cancel(request.session_id)  # or the next server here would go on editing
+        sys.exit("Cancelled.")
     if request.state != "answered":
         sys.exit(f"Stopped: {request.content}")
     return request
@@ -35,9 +42,9 @@ def main(job: str) -> None:
     with Blocking(Runtime(".", agents=AGENTS, resume=False)) as team:
         message, coder = job, None  # The coder keeps its session, and each review starts afresh.
         for _ in range(ROUNDS):
-            work = answered(team.chat("coder", message, session_id=coder, wait="final"))
+            work = ask(team, "coder", message, session=coder)
             brief = f"The job: {job}\n\nThe coder says: {work.content}"
-            review = answered(team.chat("reviewer", brief, output_schema=Review, wait="final")).output
+            review = ask(team, "reviewer", brief, output=Review).output
             if not review.problems:
                 print(f"Approved. {work.content}")
                 return
