@@ -107,3 +107,11 @@ async def test_a_helpers_branch_is_in_the_summary_and_the_report(shell, model):
     [worktree] = await shell.json("worktrees")
     assert f"branch {worktree['branch']}\n" in run.stderr
     assert f"Branches\n{worktree['branch']} by ada\n" in await output(shell, "trace")
+
+
+async def test_reports_leave_out_the_warnings_about_agent_files(shell, model):
+    (shell.folder / ".wakeful/agents/painter.md").write_text("---\ntools: [paint]\n---\nPaint.\n")
+    model.script("lead", say("Done."))
+    assert "`paint`" in (await shell.finish("run", "lead", "Go.")).stderr
+    for command in ("ps", "logs", "trace"):
+        assert (await shell.finish(command)).stderr == ""

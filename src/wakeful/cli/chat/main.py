@@ -42,7 +42,7 @@ async def chat(options: Options) -> int:
     workspace = find_project(Path.cwd())
     confirm(workspace)
     state = state_dir(workspace)
-    async with reach() as backend:
+    async with reach(quietly=True) as backend:  # The runtime that does the work warns.
         session = await _continued(backend, options, state)
         agent = session.agent if session else options.agent or DEFAULT_AGENT
         # A session may have a model of its own.

@@ -7,7 +7,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,14 +21,14 @@ from wakeful.cli.host.discovery import (
     lasting_pids,
     serving_pids,
 )
-from wakeful.cli.host.reach import Backend, is_live, is_run_hosting, next_start, reach
+from wakeful.cli.host.reach import Backend, client_of, is_live, is_run_hosting, next_start, reach
 from wakeful.cli.host.trust import confirm
 from wakeful.cli.host.workers import has_executors, has_workers
 from wakeful.cli.output.display import Display
 from wakeful.cli.output.listing import say
 from wakeful.client import Client
 from wakeful.errors import Unavailable
-from wakeful.project.state import api_token, database_url, find_project, state_dir
+from wakeful.project.state import database_url, find_project, state_dir
 
 T = TypeVar("T")
 Check = Callable[[Backend], Awaitable[object]]
@@ -62,7 +62,7 @@ async def on_a_server(work: Callable[[Client], Awaitable[T]], check: Check | Non
     state = state_dir(workspace)
 
     async def call(server: Server) -> T:
-        async with aclosing(Client(server.url, api_token(state))) as client:
+        async with client_of(server, state) as client:
             return await work(client)
 
     server = await lasting_server(workspace, check)
@@ -138,8 +138,9 @@ async def _bring_up(workspace: Path, state: Path) -> Server:
             if started is None or started.process.returncode == 0:  # It gave way to a server that has since ended.
                 started = _Started(workspace, state)
         elif (server := find_server(state)) and await _answers(state, server):
-            if started and started.process.pid in pids:
-                Display().note(started.notice(server))
+            # In a virtual environment on Windows, what we started is a launcher, and the server is its child.
+            if started and (started.process.pid in pids or sys.platform == "win32"):
+                Display().note(started.notice(server, is_lasting(state, server.pid)))
             return server
         await asyncio.sleep(RETRY_SECONDS)
     if started:
@@ -150,7 +151,7 @@ async def _bring_up(workspace: Path, state: Path) -> Server:
 
 
 async def _answers(state: Path, server: Server) -> bool:
-    async with aclosing(Client(server.url, api_token(state))) as client:
+    async with client_of(server, state) as client:
         with suppress(Unavailable):
             await client.health()
         return client.has_answered
@@ -172,11 +173,12 @@ class _Started:
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
-                creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),  # Windows has no sessions.
+                # Windows has no sessions. With no console at all, each program that it starts would open a window.
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
             )
 
-    def notice(self, server: Server) -> str:
-        role = f"at {server.url}" if server.pid == self.process.pid else "to take over when `wakeful run` ends"
+    def notice(self, server: Server, is_serving: bool) -> str:
+        role = f"at {server.url}" if is_serving else "to take over when `wakeful run` ends"
         return f"Started a background server {role}. `wakeful stop` ends it, and its log is {self.log}."
 
     def last_words(self) -> str:

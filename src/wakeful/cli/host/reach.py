@@ -1,12 +1,13 @@
 """How a command gets at the project's work: through the process that has the state folder, or else on the folder."""
 
 import asyncio
+import logging
 import time
-from collections.abc import AsyncIterator, Iterable
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 from pathlib import Path
 
-from wakeful.cli.host.discovery import find_server, hosting_since, is_host
+from wakeful.cli.host.discovery import Server, find_server, hosting_since, is_host
 from wakeful.cli.host.workers import has_executors, has_workers
 from wakeful.cli.run.job import Backend as Backend
 from wakeful.client import Client
@@ -19,13 +20,21 @@ PATIENCE_SECONDS = 5.0
 
 
 @asynccontextmanager
-async def reach() -> AsyncIterator[Backend]:
+async def reach(*, quietly: bool = False) -> AsyncIterator[Backend]:
     """A client of the current project's server, or with none a runtime that executes nothing.
 
     On PostgreSQL it is always that runtime: the database reaches every worker, wherever it is.
+    `quietly` leaves out the warnings about the project's files, for a command that puts none of them to use.
     """
     async with AsyncExitStack() as stack:
-        yield await _open(find_project(Path.cwd()), stack)
+        with _no_warnings() if quietly else nullcontext():
+            team = await _open(find_project(Path.cwd()), stack)
+        yield team
+
+
+def client_of(server: Server, state: Path) -> Client:
+    """It tries once: a server that comes back has another port, so each command looks for it again."""
+    return Client(server.url, api_token(state), reconnect_seconds=0)
 
 
 def is_run_hosting() -> bool:
@@ -76,6 +85,15 @@ def why_interrupted(team: Backend) -> str:
     return f"{who}. `wakeful resume SESSION` or `wakeful serve` continues the work."
 
 
+@contextmanager
+def _no_warnings() -> Iterator[None]:
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
 async def _open(workspace: Path, stack: AsyncExitStack) -> Backend:
     state, deadline = state_dir(workspace), time.monotonic() + PATIENCE_SECONDS
     while database_url() or (server := find_server(state)) is None:
@@ -87,4 +105,4 @@ async def _open(workspace: Path, stack: AsyncExitStack) -> Backend:
             if time.monotonic() > deadline:
                 raise
         await asyncio.sleep(0.1)
-    return await stack.enter_async_context(aclosing(Client(server.url, api_token(state))))
+    return await stack.enter_async_context(client_of(server, state))

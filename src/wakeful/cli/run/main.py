@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 from typing import Protocol
 
@@ -25,7 +25,7 @@ from wakeful.cli.output.display import Display, open_display
 from wakeful.cli.output.text import count, some
 from wakeful.cli.run.job import Backend, Job, Order
 from wakeful.errors import StateLocked, Unavailable, WakefulError
-from wakeful.project.state import api_token, database_url, find_project, state_dir
+from wakeful.project.state import database_url, find_project, state_dir
 from wakeful.runtime import Runtime
 from wakeful.schema.views import Request
 
@@ -115,7 +115,7 @@ class Runner:
                 return status
 
     async def _visit(self) -> int:
-        from wakeful.client import Client
+        from wakeful.cli.host.reach import client_of
 
         server = find_server(self._state)
         if server is None:
@@ -127,7 +127,7 @@ class Runner:
         self._may_host = is_host(self._state, server)
         arrived = time.monotonic()
         with as_guest(self._state):
-            async with aclosing(Client(server.url, api_token(self._state))) as client:
+            async with client_of(server, self._state) as client:
                 if server != self._server:
                     self._server = server
                     self._display.note(f"Server: {server.url}", "idle")

@@ -26,7 +26,7 @@ RETRY_SECONDS = 0.2
 
 async def show(name: str | None, *, follow: bool, tree: bool, as_json: bool) -> None:
     journal = Journal(as_json)
-    async with reach() as team:
+    async with reach(quietly=True) as team:
         session = await find_session(team, name)
         stored = [event async for event in team.events(session.id, tree=tree, follow=False)]
         interrupted = await interrupted_among(team, (await team.tree(session.id)).sessions if tree else [session])
@@ -50,7 +50,7 @@ async def _follow(journal: "Journal", session_id: str, tree: bool, *, is_served:
         stored: list[ev.Event] = []
         is_served = True
         with suppress(Unavailable, StateLocked, *outage):
-            async with reach() as team:
+            async with reach(quietly=True) as team:
                 if is_served := is_live(team):
                     async with aclosing(team.events(session_id, tree=tree)) as events:
                         async for event in events:

@@ -4,6 +4,7 @@ import json
 import os
 import shlex
 import subprocess
+import sys
 import tempfile
 from contextlib import suppress
 from functools import partial
@@ -97,8 +98,9 @@ async def _replace(id: str, version: int, text: str) -> MemoryEntry:
 
 
 def _edited(draft: Path) -> str:
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
-    if status := subprocess.call(f"{editor} {shlex.quote(str(draft))}", shell=True):  # as git does: it may have options
+    usual, path = ("notepad", f'"{draft}"') if sys.platform == "win32" else ("vi", shlex.quote(str(draft)))
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or usual
+    if status := subprocess.call(f"{editor} {path}", shell=True):  # as git does: it may have options
         raise InvalidInput(f"The editor ended with status {status}, so nothing changed.")
     return draft.read_bytes().decode(errors="surrogateescape")
 

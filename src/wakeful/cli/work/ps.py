@@ -33,7 +33,7 @@ STATE_TONES: dict[State, Tone] = {
 
 
 async def list_sessions(name: str | None, everything: bool, as_json: bool) -> None:
-    async with reach() as team:
+    async with reach(quietly=True) as team:
         if name is not None:
             sessions = (await team.tree((await find_session(team, name)).id)).sessions
         else:

@@ -42,7 +42,7 @@ class Report(Struct, kw_only=True):
 
 
 async def list_traces(name: str | None, as_json: bool) -> None:
-    async with reach() as team:
+    async with reach(quietly=True) as team:
         traces = await every(team.traces, session_id=None if name is None else (await find_session(team, name)).id)
     if as_json:
         say_json(traces)
@@ -57,7 +57,7 @@ async def list_traces(name: str | None, as_json: bool) -> None:
 
 
 async def show(name: str | None, as_json: bool) -> None:
-    async with reach() as team:
+    async with reach(quietly=True) as team:
         report = await _gather(team, await team.trace(await find_trace(team, name)))
     if as_json:
         say_json(report)
