@@ -215,7 +215,8 @@ def _record(
             except FileNotFoundError:
                 database.execute("DELETE FROM chunks WHERE digest = x''")
                 continue
-            stamp = stamp if status.st_ctime_ns < settled else ""
+            changed = max(status.st_ctime_ns, status.st_mtime_ns)  # On Windows, the first is when it was created.
+            stamp = stamp if changed < settled else ""
         new = [mode, digest, path in work]
         if new != old:
             values = (os.fsencode(path), *new, stamp, number)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import os
 import shutil
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,6 +15,7 @@ from wakeful.errors import WakefulError
 
 TIMEOUT_SECONDS = 600
 
+_PROGRAM = "git.exe" if sys.platform == "win32" else "git"
 _INHERITED = ("HOME", "XDG_CONFIG_HOME", "EMAIL", "TMPDIR", "SYSTEMROOT", "USERPROFILE")
 _VARIABLES = {
     "LC_ALL": "C",
@@ -75,7 +77,9 @@ class Git:
 
     async def run(self, *arguments: str, input: bytes = b"", into: BinaryIO | None = None) -> str:
         """The output, without its last newline."""
-        program = shutil.which("git", path=self.variables["PATH"])
+        # Each is named whole, since on Windows `which` looks for a bare name in the current folder first.
+        candidates = (str(Path(each, _PROGRAM)) for each in self.variables["PATH"].split(os.pathsep) if each)
+        program = next(filter(shutil.which, candidates), None)
         if program is None:
             raise NoGit("git isn't installed, or isn't on the PATH")
         try:

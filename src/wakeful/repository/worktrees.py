@@ -124,7 +124,7 @@ class Worktrees:
         at = None
         for line in users:
             at = line.removeprefix("worktree ") if line.startswith("worktree ") else at
-            if line == f"branch refs/heads/{worktree.branch}" and at != worktree.path:
+            if line == f"branch refs/heads/{worktree.branch}" and at != path.as_posix():
                 return "checked out elsewhere"
         if not path.exists():
             return None
@@ -239,7 +239,11 @@ def _mend(worktree: Worktree, git_dir: Path) -> None:
     """Undo what an agent may have done to the files that tell git where its repository and settings are."""
     _refuse_links(git_dir, worktree.branch)
     path, root = Path(worktree.path), Path(worktree.root)
-    pointers = {path / ".git": f"gitdir: {git_dir}", git_dir / "gitdir": path / ".git", git_dir / "commondir": "../.."}
+    pointers = {  # Git spells paths with `/` on Windows too.
+        path / ".git": f"gitdir: {git_dir.as_posix()}",
+        git_dir / "gitdir": (path / ".git").as_posix(),
+        git_dir / "commondir": "../..",
+    }
     for file, target in pointers.items():
         content = os.fsencode(f"{target}\n")
         if file.is_dir() and not file.is_symlink():
