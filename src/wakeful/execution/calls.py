@@ -34,6 +34,8 @@ if TYPE_CHECKING:
 
 RESULTS_PER_WINDOW = 8
 """Longer results would have a session with a small window compact at every step."""
+STARTS_PER_TURN = 100
+"""Of the event loop, which a wide step would otherwise hold up."""
 log = logging.getLogger("wakeful")
 
 
@@ -85,19 +87,27 @@ class Calls:
                 await self._make_together(group)
 
     async def _make_together(self, calls: list[ToolCall]) -> None:
+        """A call that addresses a session waits for the spawns before it, since it may name one of their helpers."""
         spawns: list[asyncio.Task[None]] = []
+        held_back: list[tuple[ToolCall, list[asyncio.Task[None]]]] = []
+        """Each with the spawns since the one before."""
         async with asyncio.TaskGroup() as tasks:
-            for call in calls:
+            for count, call in enumerate(calls, 1):
                 if call.name in SPAWNERS:
                     spawns.append(tasks.create_task(self._make(call)))
-                elif spawns and call.name in ADDRESSERS:  # it may name a helper that this step starts
-                    tasks.create_task(self._make_after([*spawns], call))
+                elif call.name in ADDRESSERS and (spawns or held_back):
+                    held_back.append((call, spawns))
+                    spawns = []
                 else:
                     tasks.create_task(self._make(call))
-
-    async def _make_after(self, earlier: list[asyncio.Task[None]], call: ToolCall) -> None:
-        await asyncio.wait(earlier)
-        await self._make(call)
+                if count % STARTS_PER_TURN == 0:
+                    await asyncio.sleep(0)
+            for count, (call, earlier) in enumerate(held_back, 1):
+                if not all(spawn.done() for spawn in earlier):
+                    await asyncio.wait(earlier)
+                tasks.create_task(self._make(call))
+                if count % STARTS_PER_TURN == 0:
+                    await asyncio.sleep(0)
 
     async def wait_for_blocked(self) -> None:
         """S1: a step's blocking calls are awaited together."""
