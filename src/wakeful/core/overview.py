@@ -2,6 +2,7 @@
 
 import re
 
+from wakeful.core import wording
 from wakeful.core.activity import start_of
 from wakeful.errors import InvalidInput, NotFound
 from wakeful.schema import views
@@ -56,7 +57,7 @@ async def traces(db: Queries, session_id: str | None, cursor: str, limit: int) -
             id=opener.trace_id,
             session_id=opener.session_id,
             agent=opener.agent,
-            title=start_of(opener.preview),
+            title=start_of(wording.tick_message(opener.preview) if opener.kind == "notice" else opener.preview),
             state="running" if opener.trace_id in running else await _state(db, opener, requests.get(opener.id)),
             created_at=opener.created_at,
         )

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import msgspec
 from msgspec.structs import replace
 
-from wakeful.core import activity
+from wakeful.core import activity, wording
 from wakeful.schema import views
 from wakeful.schema.approvals import Approval
 from wakeful.schema.events import MailRead, Step, StoredEvent, ToolResult
@@ -107,7 +107,8 @@ async def _add_detail(db: Queries, outlines: list[views.SessionInfo], found: Seq
     histories = await overview.histories(db, [info.id for info in outlines])
     for info in outlines:
         history = histories.get(info.id, overview.History())
-        info.title, info.updated_at = activity.start_of(history.first_message), history.updated_at or info.created_at
+        first = wording.tick_message(history.first_message) if info.mode == "daemon" else history.first_message
+        info.title, info.updated_at = activity.start_of(first), history.updated_at or info.created_at
         if now := activities.get(info.id):
             info.tools, info.waits = now.tools, now.waits
         if info.trace_id is None:

@@ -18,6 +18,7 @@ OUTCOME_UNKNOWN = (
     "have taken effect. Check before you repeat it."
 )
 
+_REMINDER_TAG = "<system-reminder>"
 _REPLY_REMINDERS = {
     "mid_run": "This is a mid-run reply: the agent is still working, and this is not the final answer to its job.",
     "interim": "This is an interim reply: the agent is waiting for its own helpers. Its final answer comes later.",
@@ -40,7 +41,7 @@ _FALSE_REMINDER = re.compile(rf"<(?={_GAP}*(?:/{_GAP}*)?{_SYSTEM}[-_\s{_UNSEEN}]
 
 
 def reminder(text: str) -> str:
-    return f"<system-reminder>{text}</system-reminder>"
+    return f"{_REMINDER_TAG}{text}</system-reminder>"
 
 
 def escape(text: str) -> str:
@@ -127,6 +128,12 @@ def task_ended(task: Session, state: str, result: str) -> str:
 
 def tick(message: str, time: str) -> str:
     return f"{message}\n{reminder(f'This is your scheduled run of {time}. End your turn when it is done.')}"
+
+
+def tick_message(preview: str) -> str:
+    """The start of a tick's text without its reminder, though the preview may end inside that tag."""
+    message, _, last_line = preview.rpartition("\n")
+    return message if _REMINDER_TAG.startswith(last_line[: len(_REMINDER_TAG)]) else preview
 
 
 def work_cancelled(reason: str) -> str:
