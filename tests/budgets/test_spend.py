@@ -24,7 +24,8 @@ async def test_b1_tokens_are_checked_before_every_call_and_the_error_says_what_t
     assert (request.state, len(model.calls)) == ("failed", 3)
     assert request.content == (
         "Budget spent: 1,200 tokens used, and max_tokens is 1,000 in this request's budget. To raise it, "
-        "send a request with a higher budget_override.max_tokens, or set budget.max_tokens in the settings."
+        "send a request with a higher budget_override.max_tokens, or set budget.max_tokens in the settings, "
+        "which is the most that a request can ask for over MCP or with a token that isn't an admin's."
     )
 
 

@@ -15,7 +15,8 @@ from wakeful.store.transaction import Transaction
 _SCOPES = {
     "trace": (
         "this request's budget",
-        "send a request with a higher budget_override.{0}, or set budget.{0} in the settings",
+        "send a request with a higher budget_override.{0}, or set budget.{0} in the settings, "
+        "which is the most that a request can ask for over MCP or with a token that isn't an admin's",
     ),
     "subtree": (
         "the budget set when this agent or an ancestor was spawned",
