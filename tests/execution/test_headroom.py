@@ -40,3 +40,14 @@ async def test_full_collections_are_rare_only_while_there_is_a_crowd(rig, model,
         assert gc.get_threshold() == expected
     await rig.stop()
     assert gc.get_threshold() == usual
+
+
+def test_a_threshold_that_the_application_sets_meanwhile_is_kept():
+    usual = gc.get_threshold()
+    try:
+        headroom.collector.count(+headroom.CROWD)
+        gc.set_threshold(*usual[:2], 77)
+        headroom.collector.count(-headroom.CROWD)
+        assert gc.get_threshold() == (*usual[:2], 77)
+    finally:
+        gc.set_threshold(*usual)

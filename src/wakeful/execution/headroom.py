@@ -3,6 +3,7 @@
 import gc
 import logging
 import sys
+import threading
 from contextlib import suppress
 
 CROWD = 256
@@ -22,15 +23,19 @@ class _Collector:
     def __init__(self) -> None:
         self._runs = 0
         self._usual: int | None = None
+        self._lock = threading.RLock()  # runtimes on several threads share the one collector
 
     def count(self, change: int) -> None:
-        self._runs += change
-        if self._usual is None and self._runs >= CROWD:
-            young, middle, self._usual = gc.get_threshold()
-            gc.set_threshold(young, middle, max(self._usual, YOUNG_COLLECTIONS_PER_FULL))
-        elif self._usual is not None and self._runs < CROWD // 2:
-            gc.set_threshold(*gc.get_threshold()[:2], self._usual)
-            self._usual = None
+        with self._lock:
+            self._runs += change
+            if self._usual is None and self._runs >= CROWD:
+                young, middle, self._usual = gc.get_threshold()
+                gc.set_threshold(young, middle, max(self._usual, YOUNG_COLLECTIONS_PER_FULL))
+            elif self._usual is not None and self._runs < CROWD // 2:
+                young, middle, present = gc.get_threshold()
+                if present == YOUNG_COLLECTIONS_PER_FULL:  # else it is the application's own choice
+                    gc.set_threshold(young, middle, self._usual)
+                self._usual = None
 
 
 collector = _Collector()
