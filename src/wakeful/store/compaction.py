@@ -5,14 +5,13 @@ import msgspec
 from wakeful.schema.events import ContextCompacted, Turn
 from wakeful.schema.records import Session
 from wakeful.store.queries import Queries
-from wakeful.store.tables import SESSIONS, to_json
+from wakeful.store.tables import SESSIONS, decode_turn, to_json
 from wakeful.store.transaction import Transaction
 
 _AT = "SELECT body FROM log WHERE session_id = :session_id AND seq = :seq"
 _TURNS_BETWEEN = (
     "SELECT body FROM log WHERE session_id = :session_id AND seq BETWEEN :first AND :last AND is_turn ORDER BY seq"
 )
-_decode_turn = msgspec.json.Decoder(Turn).decode
 
 
 async def summary(db: Queries, session_id: str, seq: int) -> tuple[ContextCompacted, list[Turn], list[Turn]]:
@@ -22,7 +21,7 @@ async def summary(db: Queries, session_id: str, seq: int) -> tuple[ContextCompac
     earlier = (each for each in event.restated if each < event.kept_from)
     restated = [(await db.column(_AT, session_id=session_id, seq=each))[0] for each in earlier]
     kept = await db.column(_TURNS_BETWEEN, session_id=session_id, first=event.kept_from, last=seq)
-    return event, [*map(_decode_turn, restated)], [*map(_decode_turn, kept)]
+    return event, [*map(decode_turn, restated)], [*map(decode_turn, kept)]
 
 
 async def open_children(db: Queries, parent_id: str) -> list[Session]:

@@ -9,10 +9,7 @@ from wakeful.schema.events import MailKind, RunOutcome, Step, StoredEvent, Turn
 from wakeful.schema.records import Run, Session
 from wakeful.store.database import BY_OWNER
 from wakeful.store.queries import Queries
-from wakeful.store.tables import APPROVALS, RUNS, SESSIONS
-
-_decode_event = msgspec.json.Decoder(StoredEvent).decode
-_decode_turn = msgspec.json.Decoder(Turn).decode
+from wakeful.store.tables import APPROVALS, RUNS, SESSIONS, decode_event, decode_turn
 
 _WITH_RUN = "SELECT session_id FROM runs WHERE finished_at IS NULL"
 _AWAITING = "SELECT session_id FROM waits WHERE settled_by IS NULL"
@@ -127,14 +124,14 @@ async def pending_approvals(db: Queries, ids: list[str]) -> list[Approval]:
 async def turns_from(db: Queries, session_id: str, step_seq: int) -> tuple[Step | None, list[Turn]]:
     """A session's latest step, and the turns after it."""
     sql = "SELECT body FROM log WHERE session_id = :id AND seq >= :seq AND is_turn ORDER BY seq"
-    turns = [_decode_turn(body) for body in await db.column(sql, id=session_id, seq=step_seq)]
+    turns = [decode_turn(body) for body in await db.column(sql, id=session_id, seq=step_seq)]
     return (turns[0], turns[1:]) if turns and isinstance(turns[0], Step) else (None, [])
 
 
 async def log_before(db: Queries, session_id: str, before: int, limit: int) -> tuple[list[StoredEvent], bool]:
     sql = "SELECT body FROM log WHERE session_id = :id AND seq < :before ORDER BY seq DESC"
     rows, more = await db.connection.fetch_page(sql, {"id": session_id, "before": before}, limit)
-    return [_decode_event(body) for (body,) in rows], more
+    return [decode_event(body) for (body,) in rows], more
 
 
 # Finding

@@ -11,9 +11,7 @@ from wakeful.schema.approvals import Approval
 from wakeful.schema.events import Image, StoredEvent
 from wakeful.schema.records import Budget, Mail, Profile, Request, Run, Session, Wait
 from wakeful.store.database import BY_OWNER, Connection
-from wakeful.store.tables import APPROVALS, BUDGETS, MAIL, REQUESTS, RUNS, SESSIONS, WAITS, R, Table
-
-_decode_event = msgspec.json.Decoder(StoredEvent).decode
+from wakeful.store.tables import APPROVALS, BUDGETS, MAIL, REQUESTS, RUNS, SESSIONS, WAITS, R, Table, decode_event
 
 _OPEN = "session_id = :session_id AND settled_at IS NULL"
 # As the index `open_requests` has it. A queued followup is in lane 1 if it is from outside, and else in lane 2.
@@ -106,7 +104,7 @@ class Queries:
         turns = "AND is_turn" if turns_only else ""
         sql = f"SELECT body FROM log WHERE session_id = :session_id AND seq > :after {turns} ORDER BY seq"
         rows, more = await self.connection.fetch_page(sql, {"session_id": session_id, "after": after}, limit)
-        return [_decode_event(body) for (body,) in rows], more
+        return [decode_event(body) for (body,) in rows], more
 
     async def output(self, session_id: str, call_id: str) -> str | None:
         sql = "SELECT text FROM outputs WHERE session_id = :session_id AND call_id = :call_id"

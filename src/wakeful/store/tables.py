@@ -8,10 +8,13 @@ import msgspec
 from msgspec.json import encode
 
 from wakeful.schema.approvals import Approval
+from wakeful.schema.events import StoredEvent, Turn
 from wakeful.schema.records import Budget, Mail, Request, Run, Schedule, Session, Subscription, Wait
 from wakeful.store.database import Row
 
 R = TypeVar("R", bound=msgspec.Struct)
+decode_event = msgspec.json.Decoder(StoredEvent).decode
+decode_turn = msgspec.json.Decoder(Turn).decode
 
 
 def to_json(value: object) -> str:

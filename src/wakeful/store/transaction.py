@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Awaitable, Callable, Collection, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from copy import copy
 from typing import Protocol, TypeVar, cast
 
@@ -14,13 +14,12 @@ from wakeful.schema.config import Settings
 from wakeful.schema.events import Image, RunOutcome, Step, StoredEvent, ToolResult, Turn, without_image_data
 from wakeful.schema.records import Budget, Mail, Progress, Request, Run, Schedule, Session, Wait
 from wakeful.store.database import Connection, Row
-from wakeful.store.desk import Desk
-from wakeful.store.queries import Queries, missing
-from wakeful.store.tables import BUDGETS, SESSIONS, TABLES, to_json
+from wakeful.store.desk import Desk, DeskQueries, Locked
+from wakeful.store.queries import missing
+from wakeful.store.tables import BUDGETS, SESSIONS, TABLES, decode_turn, to_json
 
 E = TypeVar("E", bound=StoredEvent)
 REMEMBERED_RECORDS = 4096
-_ON_DESKS = (Mail, Request, Wait)
 
 
 class Dispatcher(Protocol):
@@ -28,14 +27,7 @@ class Dispatcher(Protocol):
         """Have the run executed, at least once, if `tx` commits."""
 
 
-class Locked(msgspec.Struct):
-    session: Session
-    stored: Row
-    """Its changeable columns, as the database has them."""
-    desk: Desk | None = None
-
-
-class Transaction(Queries):
+class Transaction(DeskQueries):
     """A session's row guards its log, its mail, the requests to it and its waits: `lock` it before touching them.
 
     Changes to a locked session or budget are saved at the end.
@@ -54,7 +46,7 @@ class Transaction(Queries):
         """A record is taken out while it is locked, so that it is forgotten if this transaction is undone."""
         self._dispatcher = dispatcher
         self._settings = settings
-        self._sessions: dict[str, Locked] = {}
+        self._sessions = {}
         self._budgets: dict[str, Budget] = {}
         self._unsaved_log: list[Row] = []
         self.now = time.time()
@@ -85,56 +77,12 @@ class Transaction(Queries):
     async def insert(self, record: Run | Mail | Request | Wait | Budget | Approval | Schedule) -> None:
         table = TABLES[type(record)]
         await self.connection.execute_rows(table.insert, [table.row(record)])
-        self._file(record)
+        self._put_on_desk(record)
 
     async def update(self, record: Mail | Request | Wait | Approval | Schedule) -> None:
         table = TABLES[type(record)]
         await self.connection.execute_rows(table.update, [table.changes(record)])
-        self._file(record)
-
-    # What a session's desk can answer
-
-    def _desk(self, session_id: str) -> Desk | None:
-        locked = self._sessions.get(session_id)
-        return locked.desk if locked else None
-
-    def _file(self, record: object) -> None:
-        if isinstance(record, _ON_DESKS) and record.session_id:
-            desk = self._desk(record.session_id)
-            if not (desk and desk.put(record)):
-                self._drop_desk(record.session_id)
-
-    def _drop_desk(self, session_id: str) -> None:
-        if locked := self._sessions.get(session_id) or self._remembered.get(session_id):
-            locked.desk = None
-
-    async def unread_mail(self, session_id: str) -> list[Mail]:
-        desk = self._desk(session_id)
-        return [*desk.unread.values()] if desk else await super().unread_mail(session_id)
-
-    async def open_requests(self, session_id: str) -> list[Request]:
-        desk = self._desk(session_id)
-        return [*desk.requests.values()] if desk else await super().open_requests(session_id)
-
-    async def waits(self, session_id: str) -> list[Wait]:
-        desk = self._desk(session_id)
-        return [*desk.waits.values()] if desk else await super().waits(session_id)
-
-    async def waits_for(self, session_id: str, request_ids: list[str]) -> list[Wait]:
-        if desk := self._desk(session_id):
-            return [desk.waits[id] for id in sorted(request_ids) if id in desk.waits]
-        return await super().waits_for(session_id, request_ids)
-
-    async def blocked_waits(self, session_id: str) -> list[Wait]:
-        desk = self._desk(session_id)
-        return (
-            [wait for wait in desk.waits.values() if wait.call_id] if desk else await super().blocked_waits(session_id)
-        )
-
-    async def awaited(self, session_id: str, *, besides: Collection[str] = (), owner: str = "") -> str | None:
-        if (desk := self._desk(session_id)) and not owner:
-            return next((id for id, wait in desk.waits.items() if not wait.settled_by and id not in besides), None)
-        return await super().awaited(session_id, besides=besides, owner=owner)
+        self._put_on_desk(record)
 
     # Sessions and runs
 
@@ -222,7 +170,7 @@ class Transaction(Queries):
         """The agent's own turns in a range of the log, this transaction's included."""
         await self._save_log()
         sql = "SELECT body FROM log WHERE session_id = :id AND seq BETWEEN :first AND :last AND is_turn ORDER BY seq"
-        turns = map(_decode_turn, await self.column(sql, id=session_id, first=first, last=last))
+        turns = map(decode_turn, await self.column(sql, id=session_id, first=first, last=last))
         return [turn for turn in turns if isinstance(turn, Step | ToolResult)]
 
     async def add_output(self, session_id: str, call_id: str, text: str) -> None:
@@ -305,4 +253,3 @@ class Transaction(Queries):
 
 
 _fields = msgspec.structs.asdict
-_decode_turn = msgspec.json.Decoder(Turn).decode

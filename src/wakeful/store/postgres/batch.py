@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 
 from wakeful.schema.records import Session
 from wakeful.store.database import Params, Row
+from wakeful.store.desk import Locked
 from wakeful.store.postgres.link import Direct, Raw, translate
 from wakeful.store.postgres.news import Totals
 from wakeful.store.queries import Queries
 from wakeful.store.tables import BUDGETS, SESSIONS
-from wakeful.store.transaction import Locked
 
 Sink = Callable[["Batch", list[Any]], Awaitable[None]]
 CatchUp = Callable[[Queries, str, int], Awaitable[None]]
