@@ -3,13 +3,12 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
+from wakeful.core.mailbox import PREVIEW_CHARS
 from wakeful.errors import AlreadyDecided, InvalidInput
 from wakeful.schema.approvals import Approval, ApprovalState, Decision
 from wakeful.schema.events import ApprovalDecided, ApprovalRequested
 from wakeful.schema.records import Progress, Session
 from wakeful.store.transaction import Transaction
-
-PREVIEW_CHARS = 200
 
 
 async def ask(tx: Transaction, session: Session, run: Progress, question: Approval) -> Approval:

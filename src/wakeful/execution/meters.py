@@ -137,7 +137,7 @@ class Meters:
         self._day_ends = 0.0
         self._allowances = WeakValueDictionary[str, Meter]()
         """Tokens' daily budgets, each for as long as a run holds it."""
-        self._ticks: set[asyncio.Task[None]] = set()
+        self._heartbeats: set[asyncio.Task[None]] = set()
         self.workers = 1
         self._slots = (0, asyncio.Semaphore())
         self.output_rates: dict[str, float | None] = {}
@@ -230,11 +230,11 @@ class Meters:
             meter.alarm = asyncio.get_running_loop().call_later(min(left, HEARTBEAT_SECONDS), self._ring, meter)
 
     def _ring(self, meter: Meter) -> None:
-        task = asyncio.create_task(self._tick(meter))
-        self._ticks.add(task)
-        task.add_done_callback(self._ticks.discard)
+        task = asyncio.create_task(self._heartbeat(meter))
+        self._heartbeats.add(task)
+        task.add_done_callback(self._heartbeats.discard)
 
-    async def _tick(self, meter: Meter) -> None:
+    async def _heartbeat(self, meter: Meter) -> None:
         with suppress(Unavailable):
             await self._store.write(self._store_clock, meter)
         self._set_alarm(meter, at_least=0.05)
