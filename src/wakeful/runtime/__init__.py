@@ -16,6 +16,7 @@ from wakeful.runtime.access import Access
 from wakeful.runtime.deps import with_deps
 from wakeful.runtime.lifecycle import Setup, start
 from wakeful.runtime.parts import Parts
+from wakeful.runtime.paths import absolute
 from wakeful.runtime.reading import Reading
 from wakeful.runtime.watch import Watch
 from wakeful.schema.approvals import Approval, Decision
@@ -74,9 +75,9 @@ class Runtime(Reading):
         deps: object = None,
     ) -> None:
         agents = [with_deps(agent, deps) for agent in agents]
-        folder = None if project is None else _absolute(project)
-        self.workspace = _absolute(workspace or folder or ".")
-        self.state_dir = _absolute(state_dir or state.state_dir(self.workspace))
+        folder = None if project is None else absolute(project)
+        self.workspace = absolute(workspace or folder or ".")
+        self.state_dir = absolute(state_dir or state.state_dir(self.workspace))
         self._project = Project(
             folder, agents=agents, providers=providers, settings=settings, model=model, state_dir=self.state_dir
         )
@@ -291,7 +292,3 @@ class Runtime(Reading):
         """The `PROVIDER:MODEL` that a new session of `agent` would use."""
         self._access.check_model(model, agent, "chat")
         return self._roster.usable_models(model, self._roster.agent(agent, "chat")[0])[0]
-
-
-def _absolute(path: str | Path) -> Path:
-    return Path(path).expanduser().resolve()

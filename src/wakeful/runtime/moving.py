@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 
 from wakeful.errors import NotFound
+from wakeful.runtime.paths import absolute
 from wakeful.store import backup, transfer
 from wakeful.store.database import Database
 from wakeful.store.lock import hold_folder
@@ -18,7 +19,7 @@ async def migrate_to(url: str, state_dir: str | Path) -> dict[str, int]:
 
     The file is kept, and is marked so that no runtime continues its work a second time.
     """
-    folder = Path(state_dir).resolve()
+    folder = absolute(state_dir)
     if not (folder / DATABASE_FILE).exists():
         raise NotFound(f"There is no database in {folder}, so there is nothing to move.")
     async with AsyncExitStack() as stack:

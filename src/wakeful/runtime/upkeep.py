@@ -9,6 +9,7 @@ from pathlib import Path
 from wakeful.core import export, pruning, recovery
 from wakeful.execution.dispatcher import LocalDispatcher
 from wakeful.runtime.access import Access
+from wakeful.runtime.paths import absolute
 from wakeful.schema.config import Settings
 from wakeful.schema.parse import parse
 from wakeful.schema.upkeep import ExportFormat, ExportOptions, ExportPart, Pruned, Restored, age_in_seconds
@@ -30,13 +31,13 @@ class Upkeep:
 
     async def backup(self, path: str | Path, *, overwrite: bool = False) -> None:
         """Write the database, as it is at one instant, to a checked file. Work goes on meanwhile."""
-        database = self._access.store("admin").database
+        database, target = self._access.store("admin").database, Path(path).expanduser()
         if isinstance(database, Sqlite):
-            await in_thread(backup.back_up, self._parts.roster.workspace.state_dir, Path(path), overwrite=overwrite)
+            await in_thread(backup.back_up, self._parts.roster.workspace.state_dir, target, overwrite=overwrite)
         else:
             from wakeful.runtime import moving
 
-            await moving.back_up(database, Path(path), overwrite=overwrite)
+            await moving.back_up(database, target, overwrite=overwrite)
 
     async def prune(self, older_than: str, *, dry_run: bool = False) -> Pruned:
         """Remove for good the trees that have no open work, and have been still for `older_than`, as in `30d`."""
@@ -68,10 +69,10 @@ class Upkeep:
 
 async def restore(path: str | Path, state_dir: str | Path, *, resume: bool = False) -> Restored:
     """Make a backup the database of a state folder. Its unfinished runs are paused, unless `resume` is set."""
-    folder = Path(state_dir).resolve()
+    folder = absolute(state_dir)
     async with AsyncExitStack() as stack:
         stack.enter_context(hold_folder(folder))
-        draft = await asyncio.to_thread(stack.enter_context, backup.checked_copy(Path(path), folder))
+        draft = await asyncio.to_thread(stack.enter_context, backup.checked_copy(Path(path).expanduser(), folder))
         database = Sqlite(draft)
         try:
             store = Store(database, LocalDispatcher(ticks=False), Settings)
