@@ -82,6 +82,6 @@ class StateLocked(WakefulError):
 
 
 class Unavailable(WakefulError):
-    """Nothing was stored, and the same call may work later: the disk is full, or the runtime is shutting down."""
+    """The same call may work later: the disk is full, the runtime is shutting down, or the server is away."""
 
     code = "unavailable"

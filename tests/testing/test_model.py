@@ -288,3 +288,8 @@ async def test_it_closes_with_calls_still_held(post):
 async def test_the_settings_text_matches_and_can_be_extended(model):
     settings = parse(tomllib.loads(model.settings_toml + "wake_window_ms = 0\n[budget]\nmax_hops = 3"), Settings)
     assert (settings.model, settings.providers, settings.wake_window_ms) == (model.name, model.providers, 0)
+
+
+def test_a_failure_with_its_status_first_is_refused():
+    with pytest.raises(TypeError, match="message first"):
+        fail(429, "Slow down.")

@@ -47,4 +47,6 @@ def use_all(
 
 def fail(message: str, status: int = 400) -> Answer:
     """An error from the provider."""
+    if not isinstance(message, str):
+        raise TypeError(f"fail takes the message first and then the status, and got {message!r} first")
     return Answer(message, status=status)
