@@ -49,13 +49,12 @@ class Client:
         url: Where the API is, with its path if it is mounted under one.
         token: The server's own, or one that its admin has made.
         reconnect_seconds: How long a call or a stream tries to reach a server that is away, before it raises
-            `Unavailable`. With 0, or outside `async with`, it tries once.
+            `Unavailable`. With 0 it tries once.
         ssl: For HTTPS, in place of the system's certificates.
     """
 
     def __init__(self, url: str, token: str, *, reconnect_seconds: float = 60, ssl: SSLContext | None = None) -> None:
-        self._connection = connection = Connection(url, token, ssl)
-        self._reconnect_seconds = reconnect_seconds
+        self._connection = connection = Connection(url, token, ssl, reconnect_seconds)
         self.url = connection.url
         self._call = connection.call
         self.tasks = Tasks(connection)
@@ -65,7 +64,7 @@ class Client:
         self.tokens = Tokens(connection)
 
     async def __aenter__(self) -> Self:
-        self._connection.open(self._reconnect_seconds)
+        self._connection.open()
         return self
 
     async def __aexit__(self, *_: object) -> None:

@@ -29,12 +29,12 @@ _GATEWAY_STATUSES = (502, 503, 504)
 
 
 class Connection:
-    def __init__(self, url: str, token: str, ssl: SSLContext | None) -> None:
+    def __init__(self, url: str, token: str, ssl: SSLContext | None, reconnect_seconds: float) -> None:
         self.url = _checked_url(url)
         self._token, self._ssl = (token or "").strip(), ssl
         if not (self._token and self._token.isascii() and self._token.isprintable()):
             raise ConfigError("A token is printable ASCII, and not blank.")
-        self.reconnect_seconds: float = 0
+        self.reconnect_seconds = reconnect_seconds
         self.has_answered = self._closed = False
 
     @cached_property
@@ -43,8 +43,7 @@ class Connection:
         connector = aiohttp.TCPConnector(limit=0, ssl=self._ssl or True)
         return aiohttp.ClientSession(connector=connector, headers={"Authorization": f"Bearer {self._token}"})
 
-    def open(self, reconnect_seconds: float) -> None:
-        self.reconnect_seconds = reconnect_seconds
+    def open(self) -> None:
         if self._closed:
             del self._http
             self._closed = False
