@@ -34,7 +34,7 @@ def end_group(group: int) -> None:
 
 
 def _groups_in(session: int) -> dict[int, int]:
-    groups = {}
+    groups: dict[int, int] = {}
     if sys.platform == "linux":
         for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):  # noqa: PTH208
             with contextlib.suppress(OSError):

@@ -6,6 +6,7 @@ The SDK's own stdio transport leaves a server running when we are killed, and re
 import asyncio
 import contextlib
 import shutil
+import sys
 import tempfile
 from asyncio.subprocess import PIPE, Process
 from collections.abc import AsyncIterator, Callable
@@ -90,6 +91,8 @@ async def _exit_of(process: Process, seconds: float) -> None:
 
 
 def _command(config: McpServer, cwd: Path, env: dict[str, str]) -> list[str]:
+    if sys.platform == "win32":
+        raise ConfigError("a `command` needs Linux, macOS or WSL, and this is Windows. A `url` works")
     if not cwd.is_dir():
         raise ConfigError(f"its folder {shown(cwd, 500)} doesn't exist")
     program = shutil.which(cwd / config.command if "/" in config.command else config.command, path=env.get("PATH"))
