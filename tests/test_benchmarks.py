@@ -10,6 +10,8 @@ from benchmarks.plan import FIGURES, Sizes
 from benchmarks.scale.__main__ import main as wide
 from benchmarks.stage import Invalid, Probe, Stage
 
+pytestmark = pytest.mark.slow
+
 TINY = (
     "--peers none --rounds 1 --history 2 --long-history 3 --sessions 3 --session-steps 1 --fan-out 2 --chunks 20"
     " --samples 1 --seconds 0.001 --workers 2 --model-calls 1 --model-seconds 0.01"

@@ -10,6 +10,8 @@ from tests.proofs import invariants
 from tests.proofs.server import Server
 from wakeful.testing import say, use, use_all
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 async def server(model, tmp_path):

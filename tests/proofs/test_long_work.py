@@ -7,6 +7,8 @@ import pytest
 from tests.proofs.server import Server
 from wakeful.testing import say, use
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 async def server(model, tmp_path):

@@ -10,6 +10,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, rule, run_sta
 
 from tests.proofs.team import AGENTS, LONG_TIMEOUT_SECONDS, Team
 
+pytestmark = pytest.mark.slow
+
 
 def weighted(*choices):
     """Of (weight, strategy) pairs."""

@@ -19,6 +19,8 @@ from tests.server.test_people import ROUTES, alice, ids  # noqa: F401
 from wakeful import Agent
 from wakeful.schema.config import Daemon
 
+pytestmark = pytest.mark.slow
+
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,

@@ -14,6 +14,8 @@ LIBRARY = """
 import asyncio, sys
 from wakeful import Runtime
 
+pytestmark = pytest.mark.slow
+
 async def main():
     async with Runtime(".") as runtime:
         await runtime.chat("lead", "go")

@@ -17,6 +17,8 @@ from wakeful.tools.base import ToolError
 from wakeful.tools.mcp import server, servers
 from wakeful.tools.mcp import stdio as transport
 
+pytestmark = pytest.mark.slow
+
 SECRET = "s3cret-of-the-user"
 
 

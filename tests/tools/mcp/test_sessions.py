@@ -15,6 +15,8 @@ from tests.tools.mcp.bench import gone, lines, until
 from wakeful import Agent, Runtime
 from wakeful.testing import say, use, use_all
 
+pytestmark = pytest.mark.slow
+
 
 def configure(workspace, *args, **others):
     servers = {"peer": {"command": sys.executable, "args": [peer.__file__, *args]}, **others}
