@@ -95,3 +95,11 @@ async def test_a_runtime_that_has_stopped_leaves_its_database_as_one_file(rig, m
     assert sql(rig, "PRAGMA journal_mode") == ["wal"]
     await rig.stop()
     assert [file.name for file in rig.state_dir.glob("wakeful.db*")] == ["wakeful.db"]
+
+
+@pytest.mark.sqlite_only
+async def test_an_old_sqlite_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("sqlite3.sqlite_version_info", (3, 7, 17))
+    with pytest.raises(ConfigError, match=r"needs SQLite 3\.26"):
+        async with Runtime(agents=[], workspace=tmp_path, state_dir=tmp_path / "state"):
+            pass

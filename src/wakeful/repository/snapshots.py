@@ -6,7 +6,7 @@ import sqlite3
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from wakeful.errors import Unavailable
@@ -44,6 +44,8 @@ class Snapshot:
     commit: str | None
     branch: str | None
     staged: dict[str, str]
+    branches: dict[str, str] = field(default_factory=dict)
+    """Where each of the user's was."""
 
 
 class Snapshots:
@@ -105,6 +107,11 @@ class Snapshots:
             found.left_out.append(own.removesuffix("/"))
         return found
 
+    async def branches(self) -> dict[str, str]:
+        listed = await self.git.ask("for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads")
+        pairs = (line.split(" ") for line in (listed or "").split("\n") if line)
+        return {name: commit for name, commit in pairs if not name.startswith("wakeful/")}
+
     def _own_prefix(self) -> str | None:
         """Where the workspace contains the state folder: what its paths start with."""
         inside = (each for each in (self._state_dir, self._folder) if self.workspace in each.parents)
@@ -132,7 +139,12 @@ class Snapshots:
                 "unknown": found.unknown,
                 "skipped": [".git", *REBUILT],
                 "staged": str(pack) if staged else None,
-                "git": {"commit": status.commit, "branch": status.branch, "staged": status.staged},
+                "git": {
+                    "commit": status.commit,
+                    "branch": status.branch,
+                    "staged": status.staged,
+                    "branches": await self.branches() if found.status else {},
+                },
             }
             command = [sys.executable, "-I", "-S", "-X", "utf8", archive.__file__]
             await run_program(command, self._folder, self.git.variables, json.dumps(order).encode())

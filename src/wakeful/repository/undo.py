@@ -28,6 +28,8 @@ class Undone:
     """Uncommitted files that the snapshot doesn't have, which stay."""
     passed_over: list[str] = field(default_factory=list)
     """Committed files that differ, and stay since HEAD has moved."""
+    lost_branches: dict[str, str] = field(default_factory=dict)
+    """Those that were deleted since, and where each was."""
     saved_as: str | None = None
     """The snapshot that undoes this."""
 
@@ -52,6 +54,9 @@ async def undo(snapshots: Snapshots, snapshot: Snapshot, *, everything: bool = F
     now = found.status
     moved = bool(now and now.commit and now.commit != snapshot.commit)
     undone = Undone(now)
+    if now:
+        present = await snapshots.branches()
+        undone.lost_branches = {name: commit for name, commit in snapshot.branches.items() if name not in present}
     files = await asyncio.to_thread(_plan, snapshots, snapshot, found, undone, everything or not moved)
     index = _index_changes(snapshot, now, moved) if now else {}
     undone.staged = sorted(index)

@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from wakeful.errors import InvalidInput, NotFound, StateLocked, Unavailable
-from wakeful.store.sqlite import DATABASE_FILE
+from wakeful.store.sqlite import DATABASE_FILE, require_sqlite
 
 _SIDECARS = ("-wal", "-shm", "-journal")
 _TABLES_OF_EVERY_FORMAT = {"migrations", "sessions", "log", "runs", "mail", "requests", "waits", "budgets", "profiles"}
@@ -18,6 +18,7 @@ _TABLES_OF_EVERY_FORMAT = {"migrations", "sessions", "log", "runs", "mail", "req
 
 def back_up(state_dir: Path, target: Path, *, overwrite: bool = False) -> None:
     """It only reads, so it needs no lock and holds up no writer."""
+    require_sqlite((3, 27), "A backup")  # for VACUUM INTO
     database = state_dir / DATABASE_FILE
     if not database.exists():
         raise NotFound(f"There is no database in {state_dir}, so there is nothing to back up.")

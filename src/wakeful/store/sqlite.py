@@ -22,6 +22,7 @@ T = TypeVar("T")
 
 DATABASE_FILE = "wakeful.db"
 MOVED_FILE = "moved-to-postgres"
+OLDEST_SQLITE = (3, 26)
 LOCK_WAIT_SECONDS = 3.0
 LOCK_RETRY_SECONDS = 0.02
 AT_ONCE = 2
@@ -108,10 +109,19 @@ class _Connection:
         )
 
 
+def require_sqlite(oldest: tuple[int, int], who: str) -> None:
+    if sqlite3.sqlite_version_info < oldest:
+        raise ConfigError(
+            f"{who} needs SQLite {oldest[0]}.{oldest[1]} or later, and this Python has {sqlite3.sqlite_version}. "
+            "Install Wakeful with a Python that has a newer one."
+        )
+
+
 class Sqlite:
     """Batches are driven by callbacks, since a task for each would cost more than its SQL."""
 
     def __init__(self, path: Path) -> None:
+        require_sqlite(OLDEST_SQLITE, "Wakeful")
         self._path = path
         try:
             self._writer = _Connection(path)

@@ -1,5 +1,6 @@
 import asyncio
 import re
+from pathlib import Path
 
 import aiohttp
 
@@ -24,6 +25,7 @@ async def test_console_starts_a_server_whose_log_has_no_code(shell, tmp_path):
     async with asyncio.timeout(10):
         while not opened.exists():
             await asyncio.sleep(0.01)
-    assert opened.read_text() == link
+    assert link.partition("=")[2] not in opened.read_text()
+    assert link in Path(opened.read_text().removeprefix("file://")).read_text()
     assert await token_for(link) == shell.env["WAKEFUL_TOKEN"]
     assert "signin" not in (shell.state / "server.log").read_text()

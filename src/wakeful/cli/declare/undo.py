@@ -1,5 +1,6 @@
 """`wakeful undo`: the workspace's files as they were before a trace."""
 
+import shlex
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -84,6 +85,8 @@ def _account(snapshot: "Snapshot", undone: "Undone") -> list[str]:
         lines.append(
             f"HEAD was {_place(snapshot.branch, snapshot.commit)}, and stays {_place(now.branch, now.commit)}."
         )
+    for name, commit in undone.lost_branches.items():
+        lines.append(f"A branch was deleted. To bring it back: git branch -- {shlex.quote(name)} {commit[:10]}")
     if snapshot.staged and not now:
         lines.append("There is no repository to stage files in. Make one and undo again to get the staged versions.")
     if not snapshot.whole:

@@ -34,6 +34,8 @@ T = TypeVar("T")
 Check = Callable[[Backend], Awaitable[object]]
 
 LOG_FILE = "server.log"
+LOG_BYTES = 8 * 2**20
+"""A longer log is set aside when a server starts, in place of the one before it."""
 PATIENCE_SECONDS = 30.0
 """How long a server may take to start, or to end."""
 RETRY_SECONDS = 0.05
@@ -161,6 +163,9 @@ class _Started:
     def __init__(self, workspace: Path, state: Path) -> None:
         self.log = state / LOG_FILE
         mode = ["--standby", "--no-work"] if database_url() else ["--standby"]
+        with suppress(OSError):  # there is none yet, or on Windows a server has it open
+            if self.log.stat().st_size > LOG_BYTES:
+                self.log.replace(state / f"{LOG_FILE}.1")
         self.log.touch(mode=0o600)
         with self.log.open("ab") as log:
             self._log_start = log.tell()

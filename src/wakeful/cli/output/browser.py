@@ -4,7 +4,16 @@ import subprocess
 import sys
 
 # With no TERM, no text-mode browser is chosen: it could not run the console.
-_OPEN = "import os, sys, webbrowser; os.environ.pop('TERM', None); webbrowser.open(sys.stdin.read())"
+# Every user of the machine can read a browser's command line, so that names a private page which leads on to the link.
+_OPEN = """
+import html, os, pathlib, sys, tempfile, threading, time, webbrowser
+os.environ.pop("TERM", None)
+with tempfile.TemporaryDirectory(prefix="wakeful-signin-") as folder:
+    page = pathlib.Path(folder, "signin.html")
+    page.write_text(f'<meta http-equiv="refresh" content="0;url={html.escape(sys.stdin.read())}">')
+    threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
+    time.sleep(60)
+"""
 
 
 def open_link(link: str) -> None:
