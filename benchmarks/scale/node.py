@@ -50,7 +50,7 @@ class Node:
         self._process.wait()
 
     def client(self) -> aclosing[Client]:
-        return aclosing(Client(self.url, TOKEN))
+        return aclosing(Client(self.url, TOKEN, reconnect_seconds=0))
 
     def http(self) -> aiohttp.ClientSession:
         return aiohttp.ClientSession(

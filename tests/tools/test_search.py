@@ -81,7 +81,8 @@ async def test_searches_obey_the_path_rule(root, put, call):
     os.mkfifo(root / "fifo")
     os.mkfifo(root / "sub/.gitignore")
     assert await call(glob, pattern="**") == ".env.example\ngood\nok"
-    assert await call(grep, pattern="hit") == ".env.example:1:hit\ngood:1:hit\nok:1:hit"
+    assert await call(grep, pattern="hit") == ".env.example:1:hit\nok:1:hit"
+    assert await call(grep, pattern="hit", path="good") == "good:1:hit"
     for pattern in ("../outside/*", "up/outside/*", "state/*"):
         with pytest.raises(ToolError, match=r"outside the workspace|state folder"):
             await call(glob, pattern=pattern)

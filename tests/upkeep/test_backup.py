@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from tests.upkeep.database import lengthen, sql
-from wakeful.errors import ConfigError, InvalidInput, NotFound, StateLocked
+from wakeful.errors import ConfigError, InvalidInput, NotFound, StateLocked, Unauthorized
 from wakeful.runtime.upkeep import restore
 from wakeful.testing import say, use
 
@@ -123,3 +123,17 @@ async def test_a_lost_or_ruined_database_is_replaced_and_its_stale_log_is_not_ap
     assert bool((await restore(file, rig.state_dir)).replaced) == bool(left)
     runtime = await rig.restart()
     assert [session.id for session in (await runtime.sessions()).items] == [first.session_id]
+
+
+async def test_a_restore_lets_nobody_back_in(rig, first, tmp_path):
+    revoked, rotated = [await rig.runtime.tokens.create(name, scopes=["read"]) for name in ("revoked", "rotated")]
+    await rig.runtime.upkeep.backup(path := tmp_path / "backup.db")
+    await rig.runtime.tokens.revoke("revoked")
+    renewed = await rig.runtime.tokens.rotate("rotated")
+    await rig.stop()
+    await restore(path, rig.state_dir)
+    tokens = (await rig.restart()).tokens
+    assert (await tokens.authenticate(renewed.secret)).name == "rotated"
+    for old in (revoked, rotated):
+        with pytest.raises(Unauthorized):
+            await tokens.authenticate(old.secret)

@@ -80,6 +80,7 @@ async def restore(path: str | Path, state_dir: str | Path, *, resume: bool = Fal
             paused = [] if resume else await store.write(_pause_all)
         finally:
             await database.close()
+        backup.keep_revocations(draft, folder)
         replaced = backup.install(draft, folder)
     return Restored(paused, str(replaced) if replaced else None)
 

@@ -6,7 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from wakeful.errors import InvalidInput, NotFound, StateLocked, Unavailable
@@ -65,6 +65,16 @@ def checked_copy(backup: Path, state_dir: Path) -> Iterator[Path]:
         except sqlite3.Error as error:
             raise Unavailable(f"Can't copy {backup} to {state_dir}: {error}. Nothing was changed.") from None
         yield draft
+
+
+def keep_revocations(draft: Path, state_dir: Path) -> None:
+    """A restore must not let anybody or anything back in. `draft` is migrated; the old database may be past reading."""
+    with closing(sqlite3.connect(draft.absolute().as_uri(), uri=True)) as connection, suppress(sqlite3.DatabaseError):
+        connection.execute("ATTACH ? AS old", [f"{(state_dir / DATABASE_FILE).absolute().as_uri()}?mode=ro"])
+        with connection:
+            connection.execute("DELETE FROM main.grants WHERE rule NOT IN (SELECT rule FROM old.grants)")
+        with connection:
+            connection.execute("INSERT OR REPLACE INTO main.tokens SELECT * FROM old.tokens")
 
 
 def install(draft: Path, state_dir: Path) -> Path | None:

@@ -55,6 +55,8 @@ def grep(scope: Scope, pattern: str, path: str, glob: str | None, ignore_case: b
             return
     only = glob or "*"
     for file, shown in _files(scope, path, only if "/" in only else f"**/{only}"):
+        if os.path.islink(file):  # noqa: PTH114 - rules were checked against the folder, not against where this leads
+            continue
         try:
             yield from _matches(scope, regex, may_match, file, shown)
         except (ToolError, OSError):  # binary, unreadable, or gone since it was listed
