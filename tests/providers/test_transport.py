@@ -85,7 +85,7 @@ async def test_a_slow_answer_may_outlast_the_idle_timeout(endpoint, complete):
 
 
 async def test_a_response_is_bounded(endpoint, complete, monkeypatch):
-    monkeypatch.setattr(transport, "MAX_RESPONSE_BYTES", 1000)
+    monkeypatch.setattr("wakeful.providers.exchange.MAX_RESPONSE_BYTES", 1000)
     endpoint.reply(b"data: " + b"x" * 1000, stay_open)
     with pytest.raises(ModelError, match="longer than 1,000 bytes"):
         await complete()

@@ -9,24 +9,20 @@ from pathlib import Path
 from urllib.request import getproxies_environment, proxy_bypass_environment  # type: ignore[attr-defined]
 
 import aiohttp
-from aiohttp.connector import Connection
-from aiohttp.http import HttpProcessingError, RawResponseMessage
 from yarl import URL
 
 from wakeful.providers.catalog import Endpoint
-from wakeful.providers.exchange import Route
+from wakeful.providers.exchange import Exchange, Route
 from wakeful.providers.failures import Failure, http_failure
 from wakeful.providers.watchdog import Watchdog
 from wakeful.providers.wire import Reader
 
-MAX_RESPONSE_BYTES = 256 * 2**20  # a token takes about 300 bytes of a stream
 MAX_ERROR_BYTES = 256 * 2**10
 USAGE_SECONDS = 15
 """How long to wait for the rest of a stream whose answer is already whole."""
 DRAIN_SECONDS = 0.25
 """How long to wait for the end of a body after its last event, so that the connection can be used again."""
 CA_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
-_CLOSED = (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, aiohttp.ClientConnectionResetError)
 
 
 class Transport:
@@ -50,14 +46,14 @@ class Transport:
         try:
             async with deadline:
                 self._watchdog.allow(deadline, patience)
-                connection, response, content = await self._send(self._routes[url], headers, body)
+                exchange = await self._send(self._routes[url], headers, body)
                 try:
-                    if response.code // 100 != 2:
-                        raise await _refusal(response, content)
-                    await self._stream(content, reader, deadline, patience)
+                    if exchange.status // 100 != 2:
+                        raise await _refusal(exchange)
+                    await self._stream(exchange, reader, deadline, patience)
                 finally:
-                    _let_go(connection, content)
-        except (aiohttp.ClientError, HttpProcessingError, OSError) as error:
+                    exchange.close()
+        except (aiohttp.ClientError, OSError) as error:
             if not (reader.complete or reader.ended):
                 if deadline.expired():
                     raise Failure("transient", f"no progress in {patience:g} s (idle_timeout_seconds)") from None
@@ -65,38 +61,34 @@ class Transport:
         finally:
             self._watchdog.forget(deadline)
 
-    async def _stream(
-        self, content: aiohttp.StreamReader, reader: Reader, deadline: asyncio.Timeout, patience: float
-    ) -> None:
-        size = 0
-        while piece := await content.readany():
-            size += len(piece)
-            if size > MAX_RESPONSE_BYTES:
-                raise Failure("fatal", f"the response is longer than {MAX_RESPONSE_BYTES:,} bytes")
+    async def _stream(self, exchange: Exchange, reader: Reader, deadline: asyncio.Timeout, patience: float) -> None:
+        while piece := await exchange.read():
             progress = reader.feed(piece)
             if reader.ended:
-                if not content.is_eof():
+                if not exchange.ended:
                     self._watchdog.allow(deadline, DRAIN_SECONDS)
-                    while await content.readany():
-                        pass
+                    with suppress(Failure):
+                        while await exchange.read():
+                            pass
                 return
             if progress:
                 self._watchdog.allow(deadline, min(patience, USAGE_SECONDS) if reader.complete else patience)
 
-    async def _send(
-        self, route: Route, headers: dict[str, str], body: bytes
-    ) -> tuple[Connection, RawResponseMessage, aiohttp.StreamReader]:
+    async def _send(self, route: Route, headers: dict[str, str], body: bytes) -> Exchange:
         """A server may close a connection as the pool hands it out, which llama.cpp does after each stream."""
         maybe_stale = route.has_answered
         while True:
-            connection = await route.connect(self._pool)
+            exchange = await route.send(self._pool, headers, body)
             try:
-                return connection, *await route.send(connection, headers, body)
+                await exchange.head()
             except BaseException as error:
-                connection.close()
-                if not (maybe_stale and isinstance(error, _CLOSED)):
+                exchange.close()
+                if not (maybe_stale and isinstance(error, ConnectionResetError)):
                     raise
                 maybe_stale = False
+            else:
+                route.has_answered = True
+                return exchange
 
     @cached_property
     def _trust(self) -> ssl.SSLContext | bool:
@@ -114,16 +106,6 @@ class Transport:
         return context
 
 
-def _let_go(connection: Connection, content: aiohttp.StreamReader) -> None:
-    """Back to the pool if both bodies have ended. Otherwise hang up, at once, with whatever is still unsent."""
-    transport = connection.transport
-    if transport and (transport.get_write_buffer_size() or not content.is_eof()):
-        transport.abort()
-        connection.close()
-    else:
-        connection.release()
-
-
 def find_proxy(url: URL) -> URL | None:
     proxies = getproxies_environment()
     address = proxies.get(url.scheme) or proxies.get("all")
@@ -137,18 +119,18 @@ def find_proxy(url: URL) -> URL | None:
     raise Failure("fatal", f"{variable} must be an http or https URL. Change it, or add {url.host} to NO_PROXY")
 
 
-async def _refusal(response: RawResponseMessage, content: aiohttp.StreamReader) -> Failure:
-    if response.code // 100 == 3:
-        location = response.headers.get("Location", "").partition("?")[0]
+async def _refusal(response: Exchange) -> Failure:
+    if response.status // 100 == 3:
+        location = response.headers.get("location", "").partition("?")[0]
         return Failure(
-            "fatal", f"HTTP {response.code}: redirects aren't followed. Check base_url: it leads to {location}"
+            "fatal", f"HTTP {response.status}: redirects aren't followed. Check base_url: it leads to {location}"
         )
     body = b""
-    with suppress(aiohttp.ClientError, HttpProcessingError, OSError):  # the status alone says enough
+    with suppress(Failure, OSError):  # the status alone says enough
         async with asyncio.timeout(USAGE_SECONDS):
-            while len(body) < MAX_ERROR_BYTES and (piece := await content.readany()):
+            while len(body) < MAX_ERROR_BYTES and (piece := await response.read()):
                 body += piece
-    return http_failure(response.code, response.headers, body[:MAX_ERROR_BYTES])
+    return http_failure(response.status, response.headers, body[:MAX_ERROR_BYTES])
 
 
 def _connection_failure(error: Exception) -> Failure:
@@ -158,6 +140,6 @@ def _connection_failure(error: Exception) -> Failure:
         return Failure("fatal", f"{error}. Check base_url, or name a private authority's certificate in SSL_CERT_FILE")
     if isinstance(error, aiohttp.ClientConnectorError):
         return Failure("transient", f"can't connect to {error.host}:{error.port}: {error.strerror}")
-    if isinstance(error, HttpProcessingError | aiohttp.ClientResponseError):
+    if isinstance(error, aiohttp.ClientResponseError):
         return Failure("transient", f"the response isn't HTTP: {error.message}")
     return Failure("transient", f"the connection broke: {str(error) or type(error).__name__}")
