@@ -146,7 +146,8 @@ class QueueDispatcher:
         deadline = time.monotonic() + FULL_SECONDS
         while self._executor:
             limit = self._settings().limits.model_calls
-            room = limit - len(self._jobs.picked) + self._executor.resting if self.has_workers() else BATCH
+            wanted = limit + 1 + limit // 4  # some in line, so that no slot stands empty while a run is between calls
+            room = wanted - len(self._jobs.picked) + self._executor.resting if self.has_workers() else BATCH
             if room > 0 or time.monotonic() > deadline:
                 return room if room > 0 else 1 + limit // 16
             self._freed.clear()
