@@ -48,6 +48,7 @@ def pytest_configure(config):
 def pytest_itemcollected(item):
     if "chromium" in item.fixturenames:
         item.add_marker(pytest.mark.browser)
+        item.add_marker(pytest.mark.slow)
         item.add_marker(pytest.mark.asyncio(loop_scope="session"), append=False)
 
 

@@ -10,11 +10,11 @@ from tests.cli.conftest import TOKEN, model, shell  # noqa: F401
 from tests.telemetry.test_metrics import scrape
 from wakeful.testing import say, use
 
+pytestmark = pytest.mark.slow
+
 LIBRARY = """
 import asyncio, sys
 from wakeful import Runtime
-
-pytestmark = pytest.mark.slow
 
 async def main():
     async with Runtime(".") as runtime:

@@ -9,6 +9,8 @@ from wakeful import Agent, ToolError
 from wakeful.schema.events import Image
 from wakeful.testing import Gate, fail, say, use, use_all
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("engines", [("claude-cli", "openai"), ("openai", "claude-cli")], ids="-and-".join)
 async def test_a_parent_and_its_child_on_different_engines(team, rig, model, processes, engines):

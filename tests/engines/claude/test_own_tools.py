@@ -9,6 +9,8 @@ from tests.tools.test_processes import FAMILY, Witness
 from wakeful import Agent
 from wakeful.testing import say, use, use_all
 
+pytestmark = pytest.mark.slow
+
 CODER = Agent(name="coder", tools=["Bash", "Read", "Write", "Edit", "sleep", "agent_spawn"])
 SHELL = {"allow": ["shell"]}
 PIXEL = bytes.fromhex(

@@ -9,6 +9,8 @@ from wakeful import Agent, Provider, Runtime
 from wakeful.testing import say, use, use_all
 from wakeful.testing.anthropic import AnthropicWire
 
+pytestmark = pytest.mark.slow
+
 STREAM = {"Content-Type": "text/event-stream"}
 NAP = ("mcp__wakeful__sleep", {"seconds": 0})
 OVERLOADED = b'event: error\ndata: {"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}\n\n'

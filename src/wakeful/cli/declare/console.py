@@ -1,5 +1,6 @@
 """`wakeful console`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -19,11 +20,12 @@ async def _console(browser: bool) -> None:
     from wakeful.cli.output.browser import open_link
     from wakeful.cli.output.listing import say
     from wakeful.client import Client
+    from wakeful.project.state import find_project, state_dir
 
     link = await on_a_server(Client.signin_link)
     say(link)
     if browser:
-        open_link(link)
+        open_link(link, state_dir(find_project(Path.cwd())))
 
 
 def register(app: typer.Typer) -> None:

@@ -40,7 +40,7 @@ async def demo_in_browser() -> int:
                 address = codes.issue().link(url)
                 print(address, flush=True)
                 display.note(INVITATION)
-                open_link(address)
+                open_link(address, Path(state))
                 if await unless_stopped(stop, codes.rung.wait()):
                     await runtime.chat("lead", team.QUESTION, wait="none")
                 await stop
