@@ -264,5 +264,6 @@ async def test_a_long_transcript_is_walked_in_a_bounded_page(console, model):
     assert seen == ["0", *paths, "0.001"]
     assert most < 450
 
+    await page.evaluate(WALK, [-1, "file500"])  # the walk may have come to the very end, where there is no such button
     await page.get_by_role("button", name="Latest").click()
     await expect(page.get_by_text("1,170,000 characters left")).to_be_in_viewport()
