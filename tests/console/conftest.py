@@ -41,13 +41,8 @@ SIGN_OUT = "localStorage.clear(); dispatchEvent(new StorageEvent('storage')); lo
 expect.set_options(timeout=PATIENCE_MS)
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "browser: needs Chromium")
-
-
 def pytest_itemcollected(item):
     if "chromium" in item.fixturenames:
-        item.add_marker(pytest.mark.browser)
         item.add_marker(pytest.mark.slow)
         item.add_marker(pytest.mark.asyncio(loop_scope="session"), append=False)
 

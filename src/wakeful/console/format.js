@@ -45,6 +45,4 @@ export function ago(at) {
 export const clock = (at) => timeOfDay.format(at * 1000);
 export const dateTime = (at) => dayAndTime.format(at * 1000);
 export const plural = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-/** A session's or trace's title, without the runtime's note that follows a tick's message, or what is left of it. */
-export const titleOf = ({ title }) => title.replace(/\s*<system-reminder.*/s, "");
 export const sessionName = (session) => session.instance_name ?? session.agent;

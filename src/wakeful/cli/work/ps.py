@@ -13,7 +13,7 @@ from wakeful.cli.output.display import cost, dollars
 from wakeful.cli.output.listing import Cell, Toned, every, say, say_json, say_table
 from wakeful.cli.output.states import State, doing, name_of, state_of
 from wakeful.cli.output.team import Tone
-from wakeful.cli.output.text import count, job_in_brief, one_line
+from wakeful.cli.output.text import count, one_line
 from wakeful.errors import ConfigError
 from wakeful.schema.views import SessionInfo, Spend
 
@@ -104,7 +104,7 @@ def brief_cost(spend: Spend) -> str:
 def _row(branch: str, session: SessionInfo, interrupted: bool) -> tuple[Cell, ...]:
     what = doing(session, interrupted=interrupted)
     if session.parent_id is None and session.title:
-        what += f" · “{one_line(job_in_brief(session.title), 50)}”"
+        what += f" · “{one_line(session.title, 50)}”"
     return (
         Toned(shown_id(session.id), "idle"),
         Toned(branch + name_of(session), "plain"),

@@ -47,10 +47,7 @@ async def list_traces(name: str | None, as_json: bool) -> None:
     if as_json:
         say_json(traces)
     elif traces:
-        rows = (
-            (shown_id(t.id), local_time(t.created_at), t.agent, t.state or "-", job_in_brief(t.title))
-            for t in reversed(traces)
-        )
+        rows = ((shown_id(t.id), local_time(t.created_at), t.agent, t.state or "-", t.title) for t in reversed(traces))
         say_table(("ID", "STARTED", "AGENT", "STATE", "JOB"), rows)
     else:
         say("There are no traces. `wakeful run AGENT MESSAGE` starts one.")

@@ -1,6 +1,5 @@
 import { first } from "../api.js";
 import { fill, h } from "../dom.js";
-import { titleOf } from "../format.js";
 import { liveList } from "../live.js";
 import { pending } from "../pending.js";
 import { emptyState } from "../states.js";
@@ -39,7 +38,7 @@ export function traceList(sessionId, signal) {
           "a",
           { class: "list-row", href: `#/traces/${trace.id}` },
           h("span", { class: "list-state" }, stateBadge(trace.state)),
-          h("span", { class: "list-title truncate" }, titleOf(trace) || trace.id),
+          h("span", { class: "list-title truncate" }, trace.title || trace.id),
           h(
             "span",
             { class: "list-facts" },

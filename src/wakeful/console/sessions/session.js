@@ -1,7 +1,7 @@
 // One session: its header, above its transcript.
 import { post } from "../api.js";
 import { fill, h } from "../dom.js";
-import { plural, sessionName, titleOf, tokens } from "../format.js";
+import { plural, sessionName, tokens } from "../format.js";
 import { icon } from "../icons.js";
 import { keyed, throttled } from "../live.js";
 import { may } from "../me.js";
@@ -65,7 +65,7 @@ function header(id, signal) {
       { agent: instance_name && agent, mode, branch, cwd, spend, boss, total: node.spend, helpers: node.size - 1 },
     ]);
     const approval = session.waits.find((wait) => wait.approval_id)?.approval_id;
-    show.activity([{ text: activityOf(session, draw), approval, title: titleOf(session) }]);
+    show.activity([{ text: activityOf(session, draw), approval, title: session.title }]);
   }
 
   subscribe(throttled(draw, 100), { signal });

@@ -1,6 +1,6 @@
 // The session tree. Only the rows in view are in the document, and the focus stays on the tree itself.
 import { h } from "../dom.js";
-import { sessionName, titleOf } from "../format.js";
+import { sessionName } from "../format.js";
 import { icon } from "../icons.js";
 import { keyed } from "../live.js";
 import { look, ownerBadge, relativeTime, spendFigure } from "../widgets.js";
@@ -115,7 +115,7 @@ function describe({ id, node, open, position, siblings }, redraw) {
     siblings,
     depth: node.depth,
     name: sessionName(session),
-    title: titleOf(session),
+    title: session.title,
     owner: session.owner,
     state: stateOf(session),
     activity: activityOf(session, redraw),

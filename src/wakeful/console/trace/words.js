@@ -1,5 +1,5 @@
 // What the picture's marks say, for their labels, the details and the list.
-import { duration, plural, spend, titleOf, tokens } from "../format.js";
+import { duration, plural, spend, tokens } from "../format.js";
 import { byWhom, nameOrYou } from "../me.js";
 import { awaited } from "./model.js";
 
@@ -71,6 +71,6 @@ function describeMail({ kind, lane, to, receipt, question, woke }) {
   return {
     title,
     facts: facts.filter(Boolean),
-    text: !lane.id && kind === "notice" ? titleOf({ title: receipt.text }) : receipt.text,
+    text: !lane.id && kind === "notice" ? receipt.text.replace(/\s*<system-reminder.*/s, "") : receipt.text,
   };
 }
